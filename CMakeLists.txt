@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(opconform VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A conformance gate for ML operator backends")
+
+option(OPCONFORM_BUILD_TESTS "Build opconform's own tests" ${PROJECT_IS_TOP_LEVEL})
+option(OPCONFORM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/Conventions.cmake)
+
+add_subdirectory(reference)
+add_subdirectory(properties)
+add_subdirectory(golden)
+add_subdirectory(impl)
+add_subdirectory(harness)
+
+include(cmake/Package.cmake)

@@ -1,0 +1,79 @@
+# Compiler settings and the helpers that every folder's CMakeLists.txt uses.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The bounds assume that each operation of the judge rounds once, as written.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-fast-math)
+if(OPCONFORM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+elseif(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+endif()
+
+# The build tree has the layout of an installation, so the binary finds its files one way.
+set(OPCONFORM_BIN_DIR bin)
+set(OPCONFORM_MODULE_DIR lib/opconform)
+set(OPCONFORM_DATA_DIR share/opconform)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_DATA_DIR})
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+if(OPCONFORM_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()
+
+# Lets `target` and its users include "<folder>/...", and no other folder's headers, so that an
+# include against the arrows between the folders does not compile.
+function(opconform_expose_folder target folder)
+  set(root ${PROJECT_BINARY_DIR}/headers/${folder})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# The .cpp files under the current folder, tests aside.
+function(opconform_sources result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(FILTER files EXCLUDE REGEX "(^|/)tests/")
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# A backend that ships with opconform, as lib/opconform/<name>.so.
+function(opconform_add_module target name)
+  add_library(${target} MODULE ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_MODULE_DIR})
+  install(TARGETS ${target} LIBRARY DESTINATION ${OPCONFORM_MODULE_DIR})
+  set_property(GLOBAL APPEND PROPERTY OPCONFORM_MODULES ${target})
+endfunction()
+
+# A source directory that ships as share/opconform/<name>.
+function(opconform_add_data directory name)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${directory}
+       ${PROJECT_BINARY_DIR}/${OPCONFORM_DATA_DIR}/${name} SYMBOLIC)
+  install(DIRECTORY ${directory}/ DESTINATION ${OPCONFORM_DATA_DIR}/${name}
+          PATTERN tests EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
+endfunction()
+
+# One GoogleTest program from tests/*.cpp, linked to the remaining arguments.
+function(opconform_add_tests target)
+  file(GLOB files CONFIGURE_DEPENDS tests/*.cpp)
+  if(NOT OPCONFORM_BUILD_TESTS OR NOT files)
+    return()
+  endif()
+  add_executable(${target} ${files})
+  target_link_libraries(${target} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  # Tests spend their time in the libraries, and optimizing GoogleTest's macros is slow.
+  target_compile_options(${target} PRIVATE -O0)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()

@@ -1,0 +1,4 @@
+opconform_sources(sources)
+add_library(opconform_impl_cluster STATIC ${sources})
+target_link_libraries(opconform_impl_cluster PUBLIC opconform_impl_support)
+opconform_add_tests(impl_cluster_tests opconform_impl_cluster)

@@ -1,0 +1,14 @@
+name: opconform-peers
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - numpy=2.4.6
+  - ml_dtypes
+  - pytorch=2.7.1=cpu*
+  - pytorch_spline_conv=1.2.2=cpu*
+  - pytorch_geometric=2.7.0
+  - onnxruntime=1.26.0=*cpu*
+  - onnx
+  - mpmath
+  - pytest
