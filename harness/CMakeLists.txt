@@ -1,0 +1,4 @@
+add_subdirectory(worker)
+add_subdirectory(selftest)
+add_subdirectory(probe)
+add_subdirectory(package)

@@ -1,0 +1,15 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+opconform_sources(sources)
+add_library(opconform_properties STATIC ${sources})
+opconform_expose_folder(opconform_properties properties)
+target_link_libraries(opconform_properties
+  PUBLIC opconform_reference
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json rapidcheck)
+opconform_add_tests(properties_tests opconform_properties)
+
+foreach(family spline reduction random onnx cluster)
+  add_subdirectory(${family})
+endforeach()

@@ -1,0 +1,7 @@
+find_package(Boost 1.74 REQUIRED)
+
+opconform_sources(sources)
+add_library(opconform_reference STATIC ${sources})
+opconform_expose_folder(opconform_reference reference)
+target_link_libraries(opconform_reference PUBLIC fmt::fmt PRIVATE Boost::headers)
+opconform_add_tests(reference_tests opconform_reference Boost::headers)

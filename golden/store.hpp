@@ -1,0 +1,29 @@
+// A folder of goldens: published/ holds values from outside, generated/ the reference's own.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "golden/case_file.hpp"
+#include "properties/check.hpp"
+
+namespace opconform {
+
+std::vector<CaseFile> load_goldens(const std::filesystem::path& directory);
+
+// The checks, named golden or golden_*, of those goldens that apply in this setting.
+std::vector<Check> golden_checks(const std::vector<CaseFile>& goldens, const Setting& setting);
+
+struct GoldenAudit {
+  int published = 0;
+  int generated = 0;
+  std::vector<std::string> rewritten;  // by regeneration
+  std::vector<std::string> problems;   // a line for each stale, missing, stray or wrong file
+};
+
+GoldenAudit check_goldens(const std::filesystem::path& directory);
+// Rewrites the generated goldens, and checks the published ones.
+GoldenAudit regenerate_goldens(const std::filesystem::path& directory);
+
+}  // namespace opconform

@@ -1,0 +1,47 @@
+// A backend in a long-lived child process, started again whenever it dies.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "properties/backend.hpp"
+
+namespace opconform {
+
+struct BackendSpec {
+  // cpu, ipu-model, numpy, torch, onnxruntime, a shared library's path, or file.py[:Class]
+  std::string backend = "cpu";
+  std::map<std::string, std::string> options;
+  std::string python = "python3";
+  double timeout_seconds = 60;  // for one call
+};
+
+// The backend did not start. The message ends with the tail of what it printed.
+struct LoadError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// One thread uses a Worker at a time; several Workers may run at once.
+class Worker : public Backend {
+ public:
+  // Starts the backend. Throws LoadError, or UserError for an unknown backend name or for a
+  // declaration that is not valid.
+  explicit Worker(BackendSpec spec);
+  ~Worker() override;
+
+  const BackendInfo& info() const;
+  Reply call(const Call& call) override;
+  void reset() override;
+
+  // Ends every worker and its children. Calls in flight and later ones return kCrashed at once.
+  // Safe in a signal handler.
+  static void interrupt_all();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace opconform

@@ -1,0 +1,69 @@
+// What is sent to a backend, what comes back, and what the judge makes of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reference/call.hpp"
+
+namespace opconform {
+
+struct Case {
+  std::vector<Call> calls;
+  // Names a law that the calls' results must keep together, besides each being right.
+  std::string law;
+  // Run first and not judged: what a failure that depends on earlier calls needs.
+  std::vector<Call> prelude;
+  bool operator==(const Case&) const = default;
+};
+
+struct Reply {
+  enum class Status {
+    kAnswered,
+    kRefused,
+    kUnsupported,
+    kMisbehaved,  // changed an input, wrote past an output, or left one unwritten
+    kCrashed,     // died, exited or broke the protocol
+    kTimedOut,
+  };
+  Status status = Status::kAnswered;
+  std::vector<Tensor> outputs;
+  std::string message;  // for every status but kAnswered
+  std::string log;      // the tail of what the backend printed, after a crash or timeout
+};
+
+// From best to worst. Where several meet, the worst wins.
+enum class Outcome {
+  kInconclusive,  // nothing here could have been rejected
+  kPass,
+  kUndecided,  // too close for hardware floats; never leaves judge()
+  kUnsupported,
+  kFail,
+  kTimeout,
+  kCrash,
+};
+
+inline bool is_failure(Outcome outcome) { return outcome >= Outcome::kFail; }
+
+struct Verdict {
+  Outcome outcome = Outcome::kPass;
+  // A word or two for the way it failed, such as "value" or "shape". Shrinking keeps it.
+  std::string cause;
+  // A few lines that say why. They may hold a backend's own text, unescaped.
+  std::vector<std::string> lines;
+
+  double worst_share = 0;  // the largest error as a share of its bound
+  int64_t length = 0;      // the most terms in one element
+  int64_t terms = 0;       // in all elements
+  // For plots: samples in equal bins of a random op's range.
+  std::vector<int64_t> histogram;
+
+  static Verdict failure(std::string cause, std::string line) {
+    return {Outcome::kFail, std::move(cause), {std::move(line)}};
+  }
+  bool failed() const { return is_failure(outcome); }
+  // Keeps the worse outcome with its reasons, the earlier of two alike, and adds up the figures.
+  void merge(const Verdict& other);
+};
+
+}  // namespace opconform

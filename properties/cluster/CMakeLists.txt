@@ -1,0 +1,1 @@
+opconform_add_tests(cluster_tests opconform_properties)

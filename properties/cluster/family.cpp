@@ -1,0 +1,5 @@
+#include "properties/families.hpp"
+
+namespace opconform {
+Family cluster_family() { return {}; }
+}  // namespace opconform

@@ -1,0 +1,1 @@
+opconform_add_tests(onnx_tests opconform_properties)

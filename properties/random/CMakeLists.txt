@@ -1,0 +1,1 @@
+opconform_add_tests(random_tests opconform_properties)

@@ -1,0 +1,5 @@
+#include "properties/families.hpp"
+
+namespace opconform {
+Family random_family() { return {}; }
+}  // namespace opconform

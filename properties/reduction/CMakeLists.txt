@@ -1,0 +1,1 @@
+opconform_add_tests(reduction_tests opconform_properties)

@@ -1,0 +1,1 @@
+opconform_add_tests(spline_tests opconform_properties)

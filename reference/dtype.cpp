@@ -1,0 +1,127 @@
+#include "reference/dtype.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <string>
+
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr std::array<const char*, 8> kNames{"float32", "float16", "bfloat16", "float64",
+                                            "bool",    "uint8",   "int32",    "int64"};
+constexpr std::array<int64_t, 8> kSizes{4, 2, 2, 8, 1, 1, 4, 8};
+constexpr std::array<Format, 4> kFormats{{
+    {24, -126, 127, 0x1.fffffep127, 0x1p-126, 0x1p-149},
+    {11, -14, 15, 65504, 0x1p-14, 0x1p-24},
+    {8, -126, 127, 0x1.fep127, 0x1p-126, 0x1p-133},
+    {53, -1022, 1023, 0x1.fffffffffffffp1023, 0x1p-1022, 0x1p-1074},
+}};
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr uint16_t kSignBit = 0x8000;
+
+// These two hold for normal doubles, which cover every narrower format.
+int exponent_of(double value) {
+  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 0x7ff) - 1023;
+}
+double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+}
+
+Wide round_to_integer(Wide value, Direction direction) {
+  switch (direction) {
+    case Direction::kDown:
+      return std::floor(value);
+    case Direction::kUp:
+      return std::ceil(value);
+    case Direction::kTowardZero:
+      return std::trunc(value);
+    default:
+      return std::rint(value);
+  }
+}
+
+}  // namespace
+
+const std::vector<DType>& all_dtypes() {
+  using enum DType;
+  static const std::vector dtypes{kFloat32, kFloat16, kBFloat16, kFloat64,
+                                  kBool,    kUInt8,   kInt32,    kInt64};
+  return dtypes;
+}
+
+const std::vector<DType>& real_dtypes() {
+  static const std::vector dtypes(all_dtypes().begin(), all_dtypes().begin() + kFormats.size());
+  return dtypes;
+}
+
+std::string_view name_of(DType dtype) { return kNames[static_cast<size_t>(dtype)]; }
+
+DType dtype_named(std::string_view name) {
+  const std::string wanted(name);
+  std::string valid;
+  for (const DType dtype : all_dtypes()) {
+    if (strcasecmp(wanted.c_str(), name_of(dtype).data()) == 0) return dtype;
+    valid += fmt::format("{}{}", valid.empty() ? "" : ", ", name_of(dtype));
+  }
+  throw UserError(fmt::format("unknown dtype '{}'; the dtypes are {}", name, valid));
+}
+
+int64_t size_of(DType dtype) { return kSizes[static_cast<size_t>(dtype)]; }
+
+const Format& format_of(DType real) { return kFormats.at(static_cast<size_t>(real)); }
+
+double round_to(DType real, Wide value, Direction direction) {
+  if (value == 0 || !std::isfinite(value)) return static_cast<double>(value);
+  const Format& format = format_of(real);
+  const int shift = std::max(std::ilogb(value), format.min_exponent) - format.precision + 1;
+  const Wide rounded = std::scalbn(round_to_integer(std::scalbn(value, -shift), direction), shift);
+  if (std::abs(rounded) <= format.largest) return static_cast<double>(rounded);
+  const Direction outward = value > 0 ? Direction::kUp : Direction::kDown;
+  const bool overflows = direction == Direction::kNearest || direction == outward;
+  return (value > 0 ? 1 : -1) * (overflows ? kInfinity : format.largest);
+}
+
+double round_to(DType real, double value) {
+  if (real == DType::kFloat64) return value;
+  if (real == DType::kFloat32) return static_cast<float>(value);
+  const Format& format = format_of(real);
+  const int exponent = std::clamp(exponent_of(value), format.min_exponent, format.max_exponent);
+  // A double this large has the format's spacing, so adding it rounds the value.
+  const double anchor = power_of_two(exponent - format.precision + 53);
+  const double magnitude = (std::abs(value) + anchor) - anchor;
+  return std::copysign(magnitude > format.largest ? kInfinity : magnitude, value);
+}
+
+double next_above(DType real, double value) {
+  return round_to(real, std::nextafter(Wide{value}, Wide{kInfinity}), Direction::kUp);
+}
+
+double decode_16(DType real, uint16_t bits) {
+  if (real == DType::kBFloat16) return std::bit_cast<float>(uint32_t{bits} << 16);
+  const int exponent = bits >> 10 & 0x1f;
+  const int fraction = bits & 0x3ff;
+  double magnitude = fraction == 0 ? kInfinity : std::numeric_limits<double>::quiet_NaN();
+  if (exponent < 0x1f) {
+    magnitude = (fraction + (exponent > 0 ? 0x400 : 0)) * power_of_two(std::max(exponent, 1) - 25);
+  }
+  return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | uint64_t{bits} >> 15 << 63);
+}
+
+uint16_t encode_16(DType real, double value) {
+  const double rounded = round_to(real, value);
+  if (real == DType::kBFloat16) return std::bit_cast<uint32_t>(static_cast<float>(rounded)) >> 16;
+  const int sign = std::signbit(rounded) ? kSignBit : 0;
+  if (!std::isfinite(rounded)) return sign | (std::isnan(rounded) ? 0x7e00 : 0x7c00);
+  const int exponent = std::max(exponent_of(rounded), -14);
+  // A normal significand's hidden bit carries into the exponent field.
+  const auto significand = static_cast<int>(std::abs(rounded) * power_of_two(10 - exponent));
+  return sign | (((exponent + 14) << 10) + significand);
+}
+
+}  // namespace opconform

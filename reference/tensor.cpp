@@ -1,0 +1,253 @@
+#include "reference/tensor.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <numeric>
+
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+// Each codec reads and writes one element type.
+template <class T>
+struct Plain {
+  using Stored = T;
+  static T decode(T stored) { return stored; }
+  static T encode(double value) {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<T>(static_cast<int64_t>(value));
+    } else {
+      return static_cast<T>(value);
+    }
+  }
+  static T encode(int64_t value) { return static_cast<T>(value); }
+};
+
+struct Boolean : Plain<uint8_t> {
+  static uint8_t encode(auto value) { return value != 0 ? 1 : 0; }
+};
+
+template <DType kType>
+struct Sixteen {
+  using Stored = uint16_t;
+  static double decode(uint16_t bits) { return decode_16(kType, bits); }
+  static uint16_t encode(double value) { return encode_16(kType, value); }
+  static uint16_t encode(int64_t value) {
+    return encode(round_to(kType, static_cast<Wide>(value), Direction::kNearest));
+  }
+};
+
+template <class Visitor>
+void with_codec(DType dtype, Visitor visit) {
+  switch (dtype) {
+    case DType::kFloat32:
+      return visit(Plain<float>{});
+    case DType::kFloat16:
+      return visit(Sixteen<DType::kFloat16>{});
+    case DType::kBFloat16:
+      return visit(Sixteen<DType::kBFloat16>{});
+    case DType::kFloat64:
+      return visit(Plain<double>{});
+    case DType::kBool:
+      return visit(Boolean{});
+    case DType::kUInt8:
+      return visit(Plain<uint8_t>{});
+    case DType::kInt32:
+      return visit(Plain<int32_t>{});
+    case DType::kInt64:
+      return visit(Plain<int64_t>{});
+  }
+}
+
+template <class Number>
+void read(const Tensor& tensor, int64_t first, std::span<Number> values) {
+  with_codec(tensor.dtype(), [&]<class Codec>(Codec) {
+    typename Codec::Stored stored;
+    const std::byte* source = tensor.bytes().data() + first * sizeof stored;
+    for (Number& value : values) {
+      std::memcpy(&stored, source, sizeof stored);
+      value = static_cast<Number>(Codec::decode(stored));
+      source += sizeof stored;
+    }
+  });
+}
+
+template <class Number>
+void write(Tensor& tensor, int64_t first, std::span<const Number> values) {
+  with_codec(tensor.dtype(), [&]<class Codec>(Codec) {
+    std::byte* target = tensor.bytes().data() + first * sizeof(typename Codec::Stored);
+    for (const Number value : values) {
+      const typename Codec::Stored stored = Codec::encode(value);
+      std::memcpy(target, &stored, sizeof stored);
+      target += sizeof stored;
+    }
+  });
+}
+
+template <class Number>
+Tensor filled(DType dtype, Shape shape, const std::vector<Number>& values) {
+  Tensor tensor(dtype, std::move(shape));
+  if (tensor.size() != std::ssize(values)) {
+    throw std::logic_error(
+        fmt::format("{} values for shape {}", values.size(), to_string(tensor.shape())));
+  }
+  write<Number>(tensor, 0, values);
+  return tensor;
+}
+
+// Calls visit(row-major index, place in the buffer) for each element.
+template <class Visitor>
+void for_each_place(const Tensor& tensor, const Layout& layout, Visitor visit) {
+  Shape position(tensor.rank());
+  int64_t place = layout.offset;
+  for (int64_t flat = 0; flat < tensor.size(); ++flat) {
+    visit(flat, place);
+    for (int64_t axis = tensor.rank() - 1; axis >= 0; --axis) {
+      place += layout.strides[axis];
+      if (++position[axis] < tensor.shape()[axis]) break;
+      place -= layout.strides[axis] * position[axis];
+      position[axis] = 0;
+    }
+  }
+}
+
+int64_t places_spanned(const Shape& shape, const Layout& layout) {
+  const auto in_range = [](int64_t value) { return value >= 0 && value <= kMaxElements; };
+  if (layout.strides.size() != shape.size() || !in_range(layout.offset) ||
+      !std::ranges::all_of(layout.strides, in_range)) {
+    throw UserError(fmt::format("strides {} and offset {} do not suit shape {}",
+                                to_string(layout.strides), layout.offset, to_string(shape)));
+  }
+  int64_t last = layout.offset;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    last += std::max<int64_t>(shape[axis] - 1, 0) * layout.strides[axis];
+  }
+  return element_count({last + 1});
+}
+
+}  // namespace
+
+int64_t element_count(const Shape& shape) {
+  if (std::ssize(shape) > kMaxRank) {
+    throw UserError(fmt::format("rank {} is past the limit of {}", shape.size(), kMaxRank));
+  }
+  // An empty axis does not excuse the others: results and strides are made from them.
+  int64_t nonempty = 1;
+  for (const int64_t extent : shape) {
+    if (extent < 0) throw UserError(fmt::format("shape {} is negative", to_string(shape)));
+    if (extent > kMaxElements / nonempty) {
+      throw UserError(
+          fmt::format("shape {} is past the limit of {} elements", to_string(shape), kMaxElements));
+    }
+    nonempty *= std::max<int64_t>(extent, 1);
+  }
+  return std::ranges::count(shape, 0) > 0 ? 0 : nonempty;
+}
+
+Shape row_major_strides(const Shape& shape) {
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), int64_t{1},
+                      std::multiplies<>());
+  return strides;
+}
+
+Shape unravel(int64_t flat, const Shape& shape) {
+  Shape position(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    position[axis] = flat % shape[axis];
+    flat /= shape[axis];
+  }
+  return position;
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text;
+  for (const int64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  return "[" + text + "]";
+}
+
+Tensor::Tensor(DType dtype, Shape shape)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      bytes_(size_ * size_of(dtype)) {}
+
+Tensor Tensor::of_reals(DType dtype, Shape shape, const std::vector<double>& values) {
+  return filled(dtype, std::move(shape), values);
+}
+
+Tensor Tensor::of_integers(DType dtype, Shape shape, const std::vector<int64_t>& values) {
+  return filled(dtype, std::move(shape), values);
+}
+
+double Tensor::real(int64_t flat) const {
+  double value = 0;
+  read<double>(*this, flat, {&value, 1});
+  return value;
+}
+
+std::vector<double> Tensor::reals() const {
+  std::vector<double> values(size_);
+  read<double>(*this, 0, values);
+  return values;
+}
+
+int64_t Tensor::integer(int64_t flat) const {
+  int64_t value = 0;
+  read<int64_t>(*this, flat, {&value, 1});
+  return value;
+}
+
+std::vector<int64_t> Tensor::integers() const {
+  std::vector<int64_t> values(size_);
+  read<int64_t>(*this, 0, values);
+  return values;
+}
+
+void Tensor::set_real(int64_t flat, double value) { write<double>(*this, flat, {&value, 1}); }
+
+void Tensor::set_integer(int64_t flat, int64_t value) { write<int64_t>(*this, flat, {&value, 1}); }
+
+void Tensor::set_layout(std::optional<Layout> layout) {
+  if (layout) places_spanned(shape_, *layout);
+  layout_ = std::move(layout);
+  if (!layout_) return;
+  const std::vector<std::byte> buffer = laid_out(std::byte{0});
+  const int64_t width = size_of(dtype_);
+  for_each_place(*this, *layout_, [&](int64_t flat, int64_t place) {
+    std::memcpy(&bytes_[flat * width], &buffer[place * width], width);
+  });
+}
+
+std::vector<std::byte> Tensor::laid_out(std::byte filler) const {
+  if (!layout_) return bytes_;
+  const int64_t width = size_of(dtype_);
+  std::vector<std::byte> buffer(places_spanned(shape_, *layout_) * width, filler);
+  for_each_place(*this, *layout_, [&](int64_t flat, int64_t place) {
+    std::memcpy(&buffer[place * width], &bytes_[flat * width], width);
+  });
+  return buffer;
+}
+
+Tensor Tensor::as(DType dtype) const {
+  return is_real(dtype_) ? of_reals(dtype, shape_, reals())
+                         : of_integers(dtype, shape_, integers());
+}
+
+Tensor Tensor::take(int64_t axis, const std::vector<int64_t>& positions) const {
+  Shape shape = shape_;
+  shape.at(axis) = std::ssize(positions);
+  Tensor result(dtype_, shape);
+  const int64_t run = row_major_strides(shape_)[axis] * size_of(dtype_);
+  std::byte* target = result.bytes_.data();
+  for (int64_t outer = 0; target < result.bytes_.data() + result.bytes_.size(); ++outer) {
+    for (const int64_t position : positions) {
+      target = std::copy_n(&bytes_[(outer * shape_[axis] + position) * run], run, target);
+    }
+  }
+  return result;
+}
+
+}  // namespace opconform
