@@ -1,0 +1,42 @@
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+# A sanitizer build keeps its own level of optimization, which compiles several times faster.
+set(vectorize "$<$<NOT:$<BOOL:${OPCONFORM_SANITIZE}>>:-O3>")
+
+# Validation, free of any instruction set, for every backend that ships with opconform.
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
+add_library(opconform_cpu_common STATIC ${common_sources})
+target_link_libraries(opconform_cpu_common PUBLIC opconform_impl_support)
+target_compile_options(opconform_cpu_common PRIVATE ${vectorize})
+
+opconform_sources(sources)
+list(FILTER sources EXCLUDE REGEX "^(common|simd)/")
+opconform_add_module(opconform_cpu cpu ${sources})
+target_link_libraries(opconform_cpu PRIVATE
+  opconform_cpu_common opconform_impl_cluster opconform_impl_onnx Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(opconform_cpu PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>")
+
+# The inner loops for one instruction set, which cpu.so loads from beside itself.
+function(opconform_add_cpu_level level)
+  set(target opconform_cpu_${level})
+  set(directory ${OPCONFORM_MODULE_DIR}/cpu-kernels)
+  add_library(${target} MODULE simd/level.cpp)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${level} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  target_link_libraries(${target} PRIVATE opconform_impl_support Eigen3::Eigen)
+  target_include_directories(${target} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+  # A vector type's attributes do not follow it into a template argument, and need not.
+  target_compile_options(${target} PRIVATE ${vectorize} -Wno-ignored-attributes ${ARGN})
+  # The standard library's templates are visible by default, and must not bind across levels.
+  target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/simd/exports.map)
+  install(TARGETS ${target} LIBRARY DESTINATION ${directory})
+  add_dependencies(opconform_cpu ${target})
+endfunction()
+
+opconform_add_cpu_level(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(avx2 -mavx2 -mfma -mf16c)
+  opconform_add_cpu_level(avx2 ${avx2})
+  # GCC 12 warns about the deliberately undefined vectors inside its own AVX-512 intrinsics.
+  opconform_add_cpu_level(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl
+    -Wno-uninitialized "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+endif()

@@ -1,0 +1,44 @@
+// The cpu backend's entry point, and its table of ops.
+#include "impl/cluster/ops.hpp"
+#include "impl/cpu/ops/ops.hpp"
+#include "impl/onnx/ops.hpp"
+
+namespace opconform::impl::cpu {
+namespace {
+
+constexpr std::pair<const char*, void (*)(const Machine&, Call&)> kOps[] = {
+    {"spline_basis", spline_basis},
+    {"spline_basis_backward", spline_basis_backward},
+    {"spline_weighting", spline_weighting},
+    {"spline_weighting_backward_x", spline_weighting},
+    {"spline_weighting_backward_weight", spline_weighting},
+    {"spline_weighting_backward_basis", spline_weighting},
+    {"spline_conv", spline_conv},
+    {"spline_conv_backward", spline_conv_backward},
+    {"random_uniform", random_uniform},
+    {"random_uniform_like", random_uniform_like},
+};
+
+void describe(const Options& options, Backend& backend) {
+  using enum Type;
+  const Machine machine(options);
+  backend.name = "cpu";
+  backend.version = OPCONFORM_VERSION " (" + machine.isa() + ")";
+  backend.dtypes = {kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64};
+  backend.contract = R"({"strided": true, "validates": true})";
+  for (const auto& op : kOps) {
+    backend.ops[op.first] = [=](Call& call) { op.second(machine, call); };
+  }
+  for (const auto& op : kReductions) {
+    backend.ops[op.first] = [=](Call& call) { reduce(machine, call, op.second); };
+  }
+  add_cluster_ops(backend);
+  add_onnx_ops(backend, OnnxDialect::kStandard);
+}
+
+}  // namespace
+}  // namespace opconform::impl::cpu
+
+const opconform_backend* opconform_open(opconform_host* host) {
+  return opconform::impl::open_backend(host, opconform::impl::cpu::describe);
+}

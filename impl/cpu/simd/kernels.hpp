@@ -1,0 +1,103 @@
+// The inner loops that are compiled once for each instruction set. Each build is a module of its
+// own that exports only this table, so the linker can never hand one level another's copy of an
+// inline function. No pointer need be aligned beyond its element type.
+#pragma once
+
+#include <cstdint>
+
+#include "impl/cpu/common/spline_arguments.hpp"
+
+namespace opconform::impl::cpu {
+
+// Loops over a run of `n` elements of one storage type, computed in T (float or double).
+template <class T>
+struct RowKernels {
+  void (*widen)(const void* from, T* to, int64_t n);
+  void (*narrow)(const T* from, void* to, int64_t n);
+  void (*scale)(const void* from, T factor, T* to, int64_t n);
+  void (*add_scaled)(const void* from, T factor, T* to, int64_t n);
+  T (*dot)(const void* a, const T* b, int64_t n);
+};
+
+inline constexpr int kTileRows = 6;
+// In bytes: the widest vector of any level.
+inline constexpr int64_t kVectorBytes = 64;
+
+// c[r][j] += sum over i of a[r * a_row_stride + i * a_depth_stride] * b[i * b_stride + j].
+// Rows of b are readable up to a multiple of kVectorBytes. Rows of c may coincide.
+template <class T>
+struct Product {
+  const T* a;
+  int64_t a_row_stride, a_depth_stride;
+  const T* b;
+  int64_t b_stride;
+  T* const* c;
+  int rows;  // 1 to kTileRows
+  int64_t depth, columns;
+};
+
+// Rows of basis and weight_index. With a `slope_axis`, that axis's factor is its derivative in the
+// cell's fraction.
+template <class T>
+struct BasisRows {
+  const T* pseudo;
+  int64_t edges;
+  const SplineAxis* axes;
+  int dimensions, degree;
+  int slope_axis;  // or -1
+  T* basis;
+  void* index;  // may be null
+  Type index_type;
+};
+
+template <class T>
+struct SplineKernels {
+  void (*multiply)(const Product<T>&);
+  void (*basis)(const BasisRows<T>&);
+};
+
+enum class Fold { kSum, kNanSum, kMin, kMax, kCountNonzero };
+
+// Contiguous rows of one storage type. The stride counts elements.
+struct Tile {
+  const void* data;
+  int64_t stride, rows, columns;
+};
+
+// Both update accumulators of the type that accumulator_type names.
+struct FoldKernels {
+  void (*each_row)(const Tile&, void* accumulators);
+  void (*each_column)(const Tile&, void* accumulators);
+};
+
+inline Type compute_type(Type real) {
+  return real == Type::kFloat64 ? Type::kFloat64 : Type::kFloat32;
+}
+
+inline Type accumulator_type(Fold fold, Type input) {
+  return fold != Fold::kCountNonzero && is_real(input) ? compute_type(input) : Type::kInt64;
+}
+
+// A sample is origin + step * (the random bits as a signed integer), held to [first, last].
+struct UniformMap {
+  double origin, step, first, last;
+};
+
+// The words that one call of `philox` makes.
+inline constexpr int64_t kPhiloxWords = 2048;
+
+struct Kernels {
+  RowKernels<float> (*float_rows)(Type storage);
+  RowKernels<double> double_rows;
+  SplineKernels<float> float_splines;
+  SplineKernels<double> double_splines;
+  FoldKernels (*folds)(Fold fold, Type input);
+  // Philox4x32-10 keyed by `seed`, for the counters from `counter` on.
+  void (*philox)(uint64_t seed, uint64_t counter, uint32_t* words);
+  void (*uniform_floats)(const uint32_t* words, UniformMap map, float* samples, int64_t n);
+};
+
+}  // namespace opconform::impl::cpu
+
+extern "C" __attribute__((visibility("default"))) const opconform::impl::cpu::Kernels*
+opconform_cpu_kernels();
