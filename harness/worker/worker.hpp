@@ -1,6 +1,7 @@
 // A backend in a long-lived child process, started again whenever it dies.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <stdexcept>
@@ -16,6 +17,10 @@ struct BackendSpec {
   std::map<std::string, std::string> options;
   std::string python = "python3";
   double timeout_seconds = 60;  // for one call
+  double min_load_seconds = 30;
+
+  // Importing a framework takes far longer than a call.
+  double load_seconds() const { return std::max(min_load_seconds, 4 * timeout_seconds); }
 };
 
 // The backend did not start. The message ends with the tail of what it printed.

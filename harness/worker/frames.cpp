@@ -1,0 +1,248 @@
+#include "harness/worker/frames.hpp"
+
+#include <opconform/backend.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+static_assert(kWireMaxRank == kMaxRank && kWireMaxElements == kMaxElements);
+static_assert(static_cast<int>(Reply::Status::kMisbehaved) == kWireMisbehaved);
+
+// The outputs' elements, and room for their shapes.
+constexpr uint64_t kMaxBodyBytes = kWireMaxOutputBytes + uint64_t{kWireMaxOutputs} * 256;
+constexpr uint64_t kMaxTextBytes = 1 << 20;
+constexpr uint64_t kMaxNames = 1 << 16;
+
+uint64_t wire_type(DType dtype) {
+  uint64_t code = is_real(dtype) ? kDLFloat : kDLInt;
+  if (dtype == DType::kBFloat16) code = kDLBfloat;
+  if (dtype == DType::kUInt8) code = kDLUInt;
+  if (dtype == DType::kBool) code = OPCONFORM_DL_BOOL;
+  return 256 * code + 8 * size_of(dtype);
+}
+
+// The byte around an input and in its gaps. No one value shows in every op: nansum drops a NaN,
+// max a low value, a sum a zero. So it varies, and with the shape alone, so that a case replays.
+std::byte filler_for(const Tensor& tensor) {
+  // In every real type these make NaN, a large number, NaN, a large negative number and zero.
+  constexpr std::array<uint8_t, 5> kRealFillers{0xFF, 0x7B, 0xFF, 0xFB, 0x00};
+  uint64_t hash = 0;
+  for (const int64_t extent : tensor.shape()) hash = (hash + extent) * 0x9E3779B97F4A7C15;
+  hash >>= 40;
+  if (is_real(tensor.dtype())) return std::byte{kRealFillers[hash % kRealFillers.size()]};
+  if (hash % 3 == 0) return std::byte{0};
+  return tensor.dtype() == DType::kBool ? std::byte{1} : std::byte{0xFF};
+}
+
+class Writer {
+ public:
+  Writer(WireKind kind, uint64_t serial, Bytes& frame) : frame_(frame) {
+    frame_.clear();
+    const WireHeader header{WIRE_MAGIC, kind, serial, 0};
+    append(std::as_bytes(std::span(&header, 1)));
+  }
+  void finish() {
+    const uint64_t size = frame_.size() - sizeof(WireHeader);
+    std::memcpy(&frame_[offsetof(WireHeader, body_size)], &size, sizeof size);
+  }
+
+  void word(uint64_t value) { append(std::as_bytes(std::span(&value, 1))); }
+  void words(const std::vector<int64_t>& values) {
+    word(values.size());
+    append(std::as_bytes(std::span(values)));
+  }
+  void bytes(std::span<const std::byte> data) {
+    word(data.size());
+    append(data);
+    frame_.resize(frame_.size() + wire_padded(data.size()) - data.size());
+  }
+  void text(std::string_view value) { bytes(std::as_bytes(std::span(value))); }
+
+  void value(None) { word(OPCONFORM_NONE); }
+  void value(int64_t number) { scalar(OPCONFORM_INT, number); }
+  void value(uint64_t number) { scalar(OPCONFORM_UINT, number); }
+  void value(double number) { scalar(OPCONFORM_FLOAT, std::bit_cast<uint64_t>(number)); }
+  void value(bool flag) { scalar(OPCONFORM_BOOL, flag ? 1 : 0); }
+  void value(const std::string& string) {
+    word(OPCONFORM_STRING);
+    text(string);
+  }
+  void value(const IntList& list) {
+    word(OPCONFORM_INT_LIST);
+    words(list);
+  }
+  void value(const Tensor& tensor) {
+    const std::optional<Layout>& layout = tensor.layout();
+    const std::byte filler = filler_for(tensor);
+    scalar(OPCONFORM_TENSOR, wire_type(tensor.dtype()));
+    words(tensor.shape());
+    words(layout ? layout->strides : row_major_strides(tensor.shape()));
+    word(layout ? layout->offset : 0);
+    word(std::to_integer<uint64_t>(filler));
+    if (layout) {
+      bytes(tensor.laid_out(filler));
+    } else {
+      bytes(tensor.bytes());
+    }
+  }
+
+ private:
+  void scalar(opconform_kind kind, uint64_t bits) {
+    word(kind);
+    word(bits);
+  }
+  void append(std::span<const std::byte> data) {
+    frame_.insert(frame_.end(), data.data(), data.data() + data.size());
+  }
+
+  Bytes& frame_;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::span<const std::byte> body) : rest_(body) {}
+  void finish() const {
+    if (!rest_.empty()) throw ProtocolError(fmt::format("{} bytes are left over", rest_.size()));
+  }
+
+  uint64_t word() {
+    uint64_t value = 0;
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+  uint64_t word_up_to(uint64_t limit, std::string_view what) {
+    const uint64_t value = word();
+    if (value <= limit) return value;
+    throw ProtocolError(fmt::format("{} is {}, past the limit of {}", what, value, limit));
+  }
+  std::span<const std::byte> bytes(uint64_t limit) {
+    const uint64_t size = word_up_to(limit, "a field's size");
+    return take(wire_padded(size)).first(size);
+  }
+  std::string text() {
+    const auto data = bytes(kMaxTextBytes);
+    return {reinterpret_cast<const char*>(data.data()), data.size()};
+  }
+  std::vector<std::string> texts() {
+    std::vector<std::string> values(word_up_to(kMaxNames, "the number of names"));
+    for (std::string& value : values) value = text();
+    return values;
+  }
+
+  Tensor tensor() {
+    const DType dtype = type();
+    Shape shape(word_up_to(kMaxRank, "an output's rank"));
+    for (int64_t& extent : shape) extent = static_cast<int64_t>(word());
+    const auto data = bytes(kWireMaxOutputBytes);
+    // Checked first, so that memory is spent only on bytes that came.
+    if (checked_count(shape) * size_of(dtype) != std::ssize(data)) {
+      throw ProtocolError(fmt::format("an output of type {} and shape {} has {} bytes",
+                                      name_of(dtype), to_string(shape), data.size()));
+    }
+    Tensor result(dtype, std::move(shape));
+    std::ranges::copy(data, result.bytes().data());
+    return result;
+  }
+
+ private:
+  static int64_t checked_count(const Shape& shape) {
+    try {
+      return element_count(shape);
+    } catch (const UserError& error) {
+      throw ProtocolError(error.what());
+    }
+  }
+  DType type() {
+    const uint64_t code = word();
+    const auto found = std::ranges::find(all_dtypes(), code, wire_type);
+    if (found == all_dtypes().end()) throw ProtocolError(fmt::format("unknown type {}", code));
+    return *found;
+  }
+  std::span<const std::byte> take(uint64_t size) {
+    if (size > rest_.size()) throw ProtocolError("the frame ends in the middle of a field");
+    const auto taken = rest_.first(size);
+    rest_ = rest_.subspan(size);
+    return taken;
+  }
+
+  std::span<const std::byte> rest_;
+};
+
+}  // namespace
+
+void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame) {
+  Writer writer(kWireOpen, serial, frame);
+  writer.text(request.path);
+  writer.text(request.class_name);
+  writer.word(request.options.size());
+  for (const auto& [key, value] : request.options) {
+    writer.text(key);
+    writer.text(value);
+  }
+  writer.word(request.known_ops.size());
+  for (const std::string& op : request.known_ops) writer.text(op);
+  writer.finish();
+}
+
+void encode_call(const Call& call, uint64_t serial, Bytes& frame) {
+  Writer writer(kWireCall, serial, frame);
+  writer.text(call.op);
+  writer.word(call.args.size());
+  for (const Argument& argument : call.args) {
+    writer.text(argument.name);
+    std::visit([&](const auto& value) { writer.value(value); }, argument.value);
+  }
+  writer.finish();
+}
+
+void encode_close(uint64_t serial, Bytes& frame) { Writer(kWireClose, serial, frame).finish(); }
+
+void check_header(const WireHeader& header, uint64_t serial) {
+  if (header.magic >> 16 != WIRE_MAGIC >> 16) {
+    throw ProtocolError(
+        fmt::format("what came on descriptor {} is not a frame", int{kWireDescriptor}));
+  }
+  if (header.magic != WIRE_MAGIC) {
+    throw ProtocolError(fmt::format("the worker speaks version {}, and the harness version {}",
+                                    header.magic & 0xFFFF, WIRE_MAGIC & 0xFFFF));
+  }
+  if (header.serial != serial) throw ProtocolError("the frame answers another question");
+  if (header.body_size > kMaxBodyBytes) {
+    throw ProtocolError(fmt::format("a frame of {} bytes is past the limit of {}", header.body_size,
+                                    kMaxBodyBytes));
+  }
+}
+
+Greeting decode_ready(std::span<const std::byte> body) {
+  Reader reader(body);
+  Greeting greeting{reader.text(), reader.text(), reader.text(), reader.texts(), reader.texts()};
+  reader.finish();
+  return greeting;
+}
+
+std::string decode_failed(std::span<const std::byte> body) {
+  Reader reader(body);
+  std::string message = reader.text();
+  reader.finish();
+  return message;
+}
+
+Reply decode_reply(std::span<const std::byte> body) {
+  Reader reader(body);
+  Reply reply;
+  reply.status = static_cast<Reply::Status>(reader.word_up_to(kWireMisbehaved, "the status"));
+  reply.message = reader.text();
+  const uint64_t count = reader.word_up_to(kWireMaxOutputs, "the number of outputs");
+  for (uint64_t i = 0; i < count; ++i) reply.outputs.push_back(reader.tensor());
+  reader.finish();
+  return reply;
+}
+
+}  // namespace opconform

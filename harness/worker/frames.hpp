@@ -1,0 +1,48 @@
+// The harness's side of protocol.h. Nothing that a worker sends is trusted.
+#pragma once
+
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/worker/protocol.h"
+#include "properties/case.hpp"
+
+namespace opconform {
+
+using Bytes = std::vector<std::byte>;
+
+struct ProtocolError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct OpenRequest {
+  std::string path;
+  std::string class_name;
+  std::map<std::string, std::string> options;
+  std::vector<std::string> known_ops;
+};
+
+// What a backend says of itself, not yet checked.
+struct Greeting {
+  std::string name;
+  std::string version;
+  std::string contract;
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+};
+
+// Each replaces `frame`, whose memory serves call after call.
+void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame);
+void encode_call(const Call& call, uint64_t serial, Bytes& frame);
+void encode_close(uint64_t serial, Bytes& frame);
+
+// These throw ProtocolError.
+void check_header(const WireHeader& header, uint64_t serial);
+Greeting decode_ready(std::span<const std::byte> body);
+std::string decode_failed(std::span<const std::byte> body);
+Reply decode_reply(std::span<const std::byte> body);
+
+}  // namespace opconform

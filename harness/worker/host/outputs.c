@@ -1,0 +1,107 @@
+#include "harness/worker/host/outputs.h"
+
+#include <stdlib.h>
+
+#include "harness/worker/host/wire.h"
+
+enum { kOutputGuard = 0xC3 };
+
+/* A real type's is a quiet NaN with an odd payload, which also survives being added to. */
+static const struct {
+  uint8_t code;
+  uint8_t bits;
+  uint64_t poison;
+} kTypes[] = {
+    {kDLFloat, 16, 0x7EA5},       {kDLBfloat, 16, 0x7FE5},
+    {kDLFloat, 32, 0x7FE5A5A5},   {kDLFloat, 64, 0x7FFDA5A5A5A5A5A5},
+    {OPCONFORM_DL_BOOL, 8, 0xA5}, {kDLUInt, 8, 0xA5},
+    {kDLInt, 32, 0xA5A5A5A5},     {kDLInt, 64, 0xA5A5A5A5A5A5A5A5},
+};
+
+/* Zero for an unknown type. */
+static uint64_t poison_of(DLDataType dtype) {
+  for (size_t i = 0; i < sizeof kTypes / sizeof kTypes[0]; ++i) {
+    if (kTypes[i].code == dtype.code && kTypes[i].bits == dtype.bits) return kTypes[i].poison;
+  }
+  return 0;
+}
+
+const char* why_not_addable(const Outputs* outputs, DLDataType dtype, int32_t rank,
+                            const int64_t* shape) {
+  if (poison_of(dtype) == 0 || dtype.lanes != 1) return "its type is not one of opconform's";
+  if (rank < 0 || rank > kWireMaxRank) return "its rank is not from 0 to 16";
+  if (rank > 0 && shape == NULL) return "its shape is NULL";
+  int64_t nonempty = 1;
+  size_t bytes = dtype.bits / 8;
+  for (int32_t axis = 0; axis < rank; ++axis) {
+    if (shape[axis] < 0) return "its shape is negative";
+    if (shape[axis] > kWireMaxElements / nonempty) return "it is past the limit of 2^26 elements";
+    if (shape[axis] > 0) nonempty *= shape[axis];
+    bytes *= (size_t)shape[axis];
+  }
+  if (outputs->count == kWireMaxOutputs || outputs->bytes + bytes > kWireMaxOutputBytes) {
+    return "the call's outputs are past the limit of 65536, or of 1 GiB";
+  }
+  return NULL;
+}
+
+static inline uint64_t element(const void* data, int bits, size_t index) {
+  if (bits == 8) return ((const uint8_t*)data)[index];
+  if (bits == 16) return ((const uint16_t*)data)[index];
+  return bits == 32 ? ((const uint32_t*)data)[index] : ((const uint64_t*)data)[index];
+}
+
+static void fill_with_poison(const Output* output) {
+  if (output->count == 0) return;
+  const Guarded memory = output->memory;
+  const uint64_t poison = output->poison;
+  if (output->dtype.bits == 8) *memory.data = (uint8_t)poison;
+  if (output->dtype.bits == 16) *(uint16_t*)memory.data = (uint16_t)poison;
+  if (output->dtype.bits == 32) *(uint32_t*)memory.data = (uint32_t)poison;
+  if (output->dtype.bits == 64) *(uint64_t*)memory.data = poison;
+  for (size_t done = output->dtype.bits / 8; done < memory.size; done *= 2) {
+    memcpy(memory.data + done, memory.data, done < memory.size - done ? done : memory.size - done);
+  }
+}
+
+DLTensor* append_output(Outputs* outputs, DLDataType dtype, int32_t rank, const int64_t* shape) {
+  Output* output = malloc(sizeof *output);
+  if (output == NULL) give_up("out of memory");
+  *output = (Output){.dtype = dtype, .rank = rank, .count = 1};
+  for (int32_t axis = rank - 1; axis >= 0; --axis) {
+    output->shape[axis] = output->shown_shape[axis] = shape[axis];
+    output->shown_strides[axis] = (int64_t)output->count;
+    output->count *= (size_t)shape[axis];
+  }
+  output->poison = poison_of(dtype) ^ (outputs->second_poison ? 0xF : 0);
+  output->memory = allocate_guarded(output->count * (dtype.bits / 8), kOutputGuard);
+  fill_with_poison(output);
+  output->shown = (DLTensor){.data = output->memory.data,
+                             .device = {kDLCPU, 0},
+                             .ndim = rank,
+                             .dtype = dtype,
+                             .shape = output->shown_shape,
+                             .strides = output->shown_strides};
+
+  *(outputs->last != NULL ? &outputs->last->next : &outputs->first) = output;
+  outputs->last = output;
+  outputs->count += 1;
+  outputs->bytes += output->memory.size;
+  return &output->shown;
+}
+
+void free_outputs(Outputs* outputs) {
+  while (outputs->first != NULL) {
+    Output* next = outputs->first->next;
+    free(outputs->first);
+    outputs->first = next;
+  }
+}
+
+size_t find_poison(const Output* output, size_t start) {
+  while (start < output->count &&
+         element(output->memory.data, output->dtype.bits, start) != output->poison) {
+    ++start;
+  }
+  return start;
+}

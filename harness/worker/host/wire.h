@@ -1,0 +1,30 @@
+/* The worker's side of protocol.h. It trusts what the harness sends. */
+#ifndef OPCONFORM_HOST_WIRE_H
+#define OPCONFORM_HOST_WIRE_H
+
+#include <stddef.h>
+
+#include "harness/worker/protocol.h"
+
+/* A place in the body of the last frame received. What is read lives as long as that frame. */
+typedef struct Reader {
+  const uint64_t* next;
+} Reader;
+
+WireHeader receive_frame(Reader* body);
+uint64_t read_word(Reader* reader);
+const int64_t* read_words(Reader* reader, size_t* count);
+const void* read_bytes(Reader* reader, size_t* size);
+const char* read_text(Reader* reader);
+
+/* These build the answer to the last frame received. */
+void begin_frame(enum WireKind kind);
+void write_word(uint64_t word);
+void write_bytes(const void* data, size_t size);
+void write_text(const char* text);
+void send_frame(void);
+
+/* Says why on stderr, and exits. */
+_Noreturn void give_up(const char* why);
+
+#endif /* OPCONFORM_HOST_WIRE_H */

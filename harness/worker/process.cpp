@@ -1,0 +1,247 @@
+#include "harness/worker/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+
+#include "harness/worker/protocol.h"
+
+namespace opconform {
+namespace {
+
+constexpr int kLifelineDescriptor = kWireDescriptor + 1;
+constexpr size_t kLogBytes = 2048;
+constexpr int kLogLines = 20;
+// A child's own children may hold its socket open, so its death is looked for this often.
+constexpr int kWatchMilliseconds = 50;
+// From a child's hanging up to its exit.
+constexpr double kExitSeconds = 1;
+
+std::atomic<bool> interrupt_requested;
+// For interrupt_all, which can take no lock. Zero marks a free place.
+std::array<std::atomic<pid_t>, 4096> live_groups;
+
+void replace_group(pid_t old_group, pid_t new_group) {
+  for (std::atomic<pid_t>& place : live_groups) {
+    pid_t expected = old_group;
+    if (place.compare_exchange_strong(expected, new_group)) return;
+  }
+}
+
+int checked(int result, const char* what) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), what);
+  return result;
+}
+
+struct Ends {
+  Descriptor child;
+  Descriptor harness;
+};
+
+// The child's end is moved clear of the numbers that it will be given.
+Ends ends_of(int child, int harness) {
+  const Descriptor original(child);
+  Descriptor kept(harness);
+  return {Descriptor(checked(fcntl(child, F_DUPFD_CLOEXEC, kLifelineDescriptor + 1), "fcntl")),
+          std::move(kept)};
+}
+
+Ends make_socket() {
+  int ends[2];
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
+  return ends_of(ends[0], ends[1]);
+}
+
+Ends make_pipe(bool child_writes) {
+  int ends[2];
+  checked(pipe2(ends, O_CLOEXEC), "pipe");
+  return child_writes ? ends_of(ends[1], ends[0]) : ends_of(ends[0], ends[1]);
+}
+
+pid_t spawn(const std::vector<std::string>& command, int socket, int output, int lifeline) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&files, socket, kWireDescriptor);
+  posix_spawn_file_actions_adddup2(&files, lifeline, kLifelineDescriptor);
+  posix_spawn_file_actions_addclosefrom_np(&files, kLifelineDescriptor + 1);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  std::vector<char*> words;
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, words[0], &files, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    throw std::system_error(error, std::generic_category(), "cannot run " + command[0]);
+  }
+  return pid;
+}
+
+// Has the kernel kill `group` once the pipe's other end closes, as it does even when the harness
+// is killed. PR_SET_PDEATHSIG would spare the worker's children, and fire when a thread ends.
+void arm_lifeline(int read_end, pid_t group) {
+  fcntl(read_end, F_SETOWN, -group);
+  fcntl(read_end, F_SETSIG, SIGKILL);
+  fcntl(read_end, F_SETFL, O_ASYNC);
+}
+
+bool has_passed(Deadline deadline) { return std::chrono::steady_clock::now() >= deadline; }
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Process::Process(const std::vector<std::string>& command) {
+  Ends socket = make_socket();
+  Ends output = make_pipe(true);
+  Ends lifeline = make_pipe(false);
+  checked(fcntl(output.harness.number(), F_SETFL, O_NONBLOCK), "fcntl");
+  pid_ = spawn(command, socket.child.number(), output.child.number(), lifeline.child.number());
+  arm_lifeline(lifeline.child.number(), pid_);
+  replace_group(0, pid_);
+  socket_ = std::move(socket.harness);
+  output_ = std::move(output.harness);
+  lifeline_ = std::move(lifeline.harness);
+}
+
+void Process::send(std::span<const std::byte> data, Deadline deadline) {
+  while (!data.empty()) {
+    const ssize_t sent =
+        ::send(socket_.number(), data.data(), data.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent >= 0) {
+      data = data.subspan(sent);
+    } else if (errno == EAGAIN) {
+      await_socket(POLLOUT, deadline);
+    } else {
+      throw_lost();
+    }
+  }
+}
+
+void Process::receive(std::span<std::byte> data, Deadline deadline) {
+  while (!data.empty()) {
+    const ssize_t received = recv(socket_.number(), data.data(), data.size(), MSG_DONTWAIT);
+    if (received > 0) {
+      data = data.subspan(received);
+    } else if (received < 0 && errno == EAGAIN) {
+      await_socket(POLLIN, deadline);
+    } else {
+      throw_lost();
+    }
+  }
+}
+
+void Process::await_socket(short event, Deadline deadline) {
+  while (!interrupted()) {
+    if (has_passed(deadline)) throw DeadlinePassed();
+    pollfd watched[] = {{socket_.number(), event, 0}, {output_.number(), POLLIN, 0}};
+    poll(watched, 2, kWatchMilliseconds);
+    if (watched[1].revents != 0) read_log();
+    if (watched[0].revents != 0) return;
+    if (!exit_description().empty()) break;
+  }
+  throw_lost();
+}
+
+bool Process::await_exit(Deadline deadline) {
+  // Sleeping is the last resort: the output's closing usually comes a moment before the exit.
+  for (long pause_nanoseconds = 20'000; exit_description().empty();) {
+    if (has_passed(deadline) || interrupted()) return false;
+    pollfd watched{output_.number(), POLLIN, 0};
+    const timespec pause{0, pause_nanoseconds};
+    if (ppoll(&watched, 1, &pause, nullptr) > 0) {
+      read_log();
+    } else {
+      pause_nanoseconds = std::min(2 * pause_nanoseconds, 10'000'000L);
+    }
+  }
+  return true;
+}
+
+void Process::throw_lost() {
+  throw ProcessLost(await_exit(seconds_from_now(kExitSeconds))
+                        ? exit_description()
+                        : "closed its connection to the harness");
+}
+
+// Empty while the child runs. It stays unreaped, so that no other process can take its number.
+std::string Process::exit_description() const {
+  siginfo_t info{};
+  if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) < 0) return "ended";
+  if (info.si_pid == 0) return "";
+  if (info.si_code == CLD_EXITED) return fmt::format("exited with status {}", info.si_status);
+  const char* name = sigabbrev_np(info.si_status);
+  if (name == nullptr) return fmt::format("was killed by signal {}", info.si_status);
+  return fmt::format("was killed by SIG{} ({})", name, sigdescr_np(info.si_status));
+}
+
+void Process::end() {
+  if (pid_ == 0) return;
+  kill(-pid_, SIGKILL);
+  replace_group(pid_, 0);
+  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  pid_ = 0;
+  // A process that left the group may print for ever.
+  for (int reads = 0; reads < 32 && read_log(); ++reads) {
+  }
+}
+
+bool Process::read_log() {
+  char chunk[1 << 16];
+  const ssize_t size = read(output_.number(), chunk, sizeof chunk);
+  if (size == 0) output_ = Descriptor();
+  if (size <= 0) return false;
+  log_.append(chunk, size);
+  if (log_.size() > kLogBytes) log_.erase(0, log_.size() - kLogBytes);
+  return true;
+}
+
+std::string Process::log_tail() const {
+  const std::string text = log_.substr(0, log_.find_last_not_of(" \r\n") + 1);
+  // A full log begins in the middle of a line, which is kept only if it is the last one.
+  size_t start = log_.size() == kLogBytes ? text.find('\n') + 1 : 0;
+  while (std::count(text.begin() + start, text.end(), '\n') >= kLogLines) {
+    start = text.find('\n', start) + 1;
+  }
+  return text.substr(start);
+}
+
+void Process::interrupt_all() {
+  const int saved_errno = errno;
+  interrupt_requested = true;
+  for (const std::atomic<pid_t>& place : live_groups) {
+    if (const pid_t group = place.load(); group != 0) kill(-group, SIGKILL);
+  }
+  errno = saved_errno;
+}
+
+bool Process::interrupted() { return interrupt_requested; }
+
+}  // namespace opconform

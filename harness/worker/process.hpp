@@ -1,0 +1,78 @@
+// A child in a process group of its own, with a socket to it and the tail of what it prints.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace opconform {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// Counted in a double, so that any timeout fits.
+using Deadline = std::chrono::time_point<std::chrono::steady_clock, std::chrono::duration<double>>;
+
+inline Deadline seconds_from_now(double seconds) {
+  return std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+}
+
+struct DeadlinePassed : std::exception {};
+
+// The child has ended or hung up. The text says how, as in "exited with status 1".
+struct ProcessLost : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The group ends with this object, and with the harness however that ends.
+class Process {
+ public:
+  // Looks for the program on PATH. Throws std::system_error.
+  explicit Process(const std::vector<std::string>& command);
+  ~Process() { end(); }
+
+  // All of `data`, or else DeadlinePassed or ProcessLost.
+  void send(std::span<const std::byte> data, Deadline deadline);
+  void receive(std::span<std::byte> data, Deadline deadline);
+
+  // Whether the child ended by itself in time.
+  bool await_exit(Deadline deadline);
+  // Kills the group, and reads the last of what it printed.
+  void end();
+  std::string log_tail() const;
+
+  // Safe in a signal handler.
+  static void interrupt_all();
+  static bool interrupted();
+
+ private:
+  void await_socket(short event, Deadline deadline);
+  bool read_log();
+  std::string exit_description() const;
+  [[noreturn]] void throw_lost();
+
+  pid_t pid_ = 0;
+  Descriptor socket_;
+  Descriptor output_;
+  Descriptor lifeline_;
+  std::string log_;
+};
+
+}  // namespace opconform

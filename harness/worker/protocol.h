@@ -1,0 +1,62 @@
+/* The protocol between the harness and a worker. impl/python/opconform_worker.py speaks it too.
+ *
+ * They talk over a stream socket that the worker finds at descriptor 3, since frameworks print to
+ * stdout. Both run on one machine, so everything is made of its own 64-bit words.
+ *
+ *     harness                          worker
+ *        | ---------- OPEN ---------->   |
+ *        | <---- READY or FAILED -----   |
+ *        | ---------- CALL ---------->   |   any number of times
+ *        | <--------- REPLY ----------   |
+ *        | ---------- CLOSE --------->   |   the worker exits
+ *
+ *     frame     magic and version, kind, serial number, size of the body in bytes, body
+ *     bytes     size, that many bytes, then 1 to 8 zero bytes up to the next word
+ *     [x]       count, that many x
+ *     type      256 * DLPack's code + bits
+ *
+ *     OPEN      path:bytes class:bytes [key:bytes value:bytes] [op that the harness knows:bytes]
+ *     READY     name:bytes version:bytes contract:bytes [op:bytes] [type name:bytes]
+ *     FAILED    message:bytes
+ *     CALL      op:bytes [name:bytes opconform_kind value]
+ *       value   nothing, a word, bytes or [word], by its kind; a tensor is
+ *               type [extent] [stride] offset filler buffer:bytes
+ *     REPLY     status message:bytes [type [extent] elements:bytes]
+ *
+ * An answer carries its question's serial number. Strides and the offset count elements. `filler`
+ * is the byte to surround an input with. A worker whose socket ends before CLOSE has lost its
+ * harness, and ends its own process group.
+ */
+#ifndef OPCONFORM_PROTOCOL_H
+#define OPCONFORM_PROTOCOL_H
+
+#include <stdint.h>
+
+/* "OPCONF" above a 16-bit version. */
+#define WIRE_MAGIC UINT64_C(0x4F50434F4E460001)
+
+enum {
+  kWireDescriptor = 3,
+  kWireMaxRank = 16,
+  kWireMaxElements = 1 << 26,    /* of one output */
+  kWireMaxOutputs = 1 << 16,     /* of one call */
+  kWireMaxOutputBytes = 1 << 30, /* of one call */
+  kWireMaxMessageBytes = 1 << 12
+};
+
+enum WireKind { kWireOpen = 1, kWireReady, kWireFailed, kWireCall, kWireReply, kWireClose };
+
+/* The first three are opconform_status. */
+enum WireStatus { kWireAnswered, kWireRefused, kWireUnsupported, kWireMisbehaved };
+
+typedef struct WireHeader {
+  uint64_t magic;
+  uint64_t kind;
+  uint64_t serial;
+  uint64_t body_size;
+} WireHeader;
+
+/* What `size` bytes take in a frame, after the word that counts them. */
+static inline uint64_t wire_padded(uint64_t size) { return size / 8 * 8 + 8; }
+
+#endif /* OPCONFORM_PROTOCOL_H */

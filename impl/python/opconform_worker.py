@@ -1,0 +1,322 @@
+"""Loads a Python backend and serves its calls. harness/worker/protocol.h draws the protocol.
+
+It runs in the vendor's interpreter, so it is one file that needs Python 3.9 and NumPy alone.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import functools
+import json
+import math
+import os
+import signal
+import struct
+import sys
+import traceback
+import types
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+DESCRIPTOR = 3
+MAGIC = 0x4F50434F4E460001
+HEADER = struct.Struct("4Q")
+OPEN, READY, FAILED, CALL, REPLY, CLOSE = range(1, 7)
+ANSWERED, REFUSED, UNSUPPORTED, MISBEHAVED = range(4)
+NONE, TENSOR, INT, UINT, FLOAT, BOOL, STRING, INT_LIST = range(8)
+MAX_RANK, MAX_ELEMENTS, MAX_OUTPUTS, MAX_OUTPUT_BYTES = 16, 1 << 26, 1 << 16, 1 << 30
+MAX_MESSAGE = 1 << 12
+GUARD_BYTES = 1024
+WIRE_TYPES = {
+    "int32": 0x020,
+    "int64": 0x040,
+    "uint8": 0x108,
+    "float16": 0x210,
+    "float32": 0x220,
+    "float64": 0x240,
+    "bfloat16": 0x410,
+    "bool": 0x608,
+}
+
+
+class Problem(Exception):
+    """What the worker itself finds wrong with a backend."""
+
+
+@functools.cache
+def dtype_of(wire_type: int) -> np.dtype[Any]:
+    name = next(name for name, code in WIRE_TYPES.items() if code == wire_type)
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError as error:
+        raise NotImplementedError(f"bfloat16 needs ml_dtypes in {sys.executable}") from error
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+@functools.cache
+def wire_type_of(dtype: np.dtype[Any]) -> int:
+    """Zero for a type that no op has."""
+    return WIRE_TYPES.get(dtype.name, 0)
+
+
+class Input(NamedTuple):
+    """The memory behind an array that a backend is shown, and what it held."""
+
+    name: str
+    buffer: bytearray
+    guard: bytes
+    original: memoryview
+
+    def check(self) -> None:
+        if not self.buffer.startswith(self.original, GUARD_BYTES):
+            raise Problem(f"changed its input {self.name}")
+        if not (self.buffer.startswith(self.guard) and self.buffer.endswith(self.guard)):
+            raise Problem(f"wrote outside its input {self.name}")
+
+
+class Reader:
+    """The fields of a frame's body, in order."""
+
+    def __init__(self, body: memoryview) -> None:
+        self._body = body
+        self._words = body.cast("q")
+        self._next = 0
+        self.inputs: list[Input] = []
+
+    def word(self) -> int:
+        self._next += 1
+        return self._words[self._next - 1]
+
+    def words(self) -> list[int]:
+        start = self._next + 1
+        self._next = start + self._words[start - 1]
+        return self._words[start : self._next].tolist()
+
+    def blob(self) -> memoryview:
+        start = self._next + 1
+        size = self._words[start - 1]
+        self._next = start + size // 8 + 1
+        return self._body[8 * start : 8 * start + size]
+
+    def text(self) -> str:
+        return str(self.blob(), "utf-8", "surrogateescape")
+
+    def array(self, name: str) -> Any:
+        dtype = dtype_of(self.word())
+        shape = self.words()
+        strides = [stride * dtype.itemsize for stride in self.words()]
+        offset = GUARD_BYTES + self.word() * dtype.itemsize
+        guard = bytes((self.word(),)) * GUARD_BYTES
+        original = self.blob()
+        # New memory for each call, since a backend may keep its arguments.
+        buffer = bytearray().join((guard, original, guard))
+        self.inputs.append(Input(name, buffer, guard, original))
+        return np.ndarray(shape, dtype, buffer, offset, strides)
+
+    def argument(self) -> tuple[str, Any]:
+        name = self.text()
+        kind = self.word()
+        if kind == TENSOR:
+            return name, self.array(name)
+        if kind == NONE:
+            return name, None
+        if kind == INT_LIST:
+            return name, self.words()
+        if kind == STRING:
+            return name, self.text()
+        word = self.word()
+        if kind == FLOAT:
+            return name, struct.unpack("d", struct.pack("q", word))[0]
+        if kind == BOOL:
+            return name, bool(word)
+        return name, word % (1 << 64) if kind == UINT else word
+
+
+def pack_words(*words: int) -> bytes:
+    return struct.pack(f"{len(words)}q", *words)
+
+
+def pack_blob(data: bytes) -> list[bytes]:
+    return [pack_words(len(data)), data, bytes(8 - len(data) % 8)]
+
+
+def pack_text(text: str) -> list[bytes]:
+    return pack_blob(text.encode("utf-8", "backslashreplace"))
+
+
+def pack_texts(texts: Sequence[str]) -> list[bytes]:
+    return [pack_words(len(texts)), *(part for text in texts for part in pack_text(text))]
+
+
+def receive_all(size: int) -> memoryview:
+    data = rest = memoryview(bytearray(size))
+    while rest:
+        received = os.readv(DESCRIPTOR, [rest])
+        if received == 0:
+            raise ConnectionResetError
+        rest = rest[received:]
+    return data
+
+
+def receive_frame() -> tuple[int, int, Reader]:
+    magic, kind, serial, size = HEADER.unpack(receive_all(HEADER.size))
+    if magic != MAGIC:
+        sys.exit("the harness speaks another version of the protocol")
+    return kind, serial, Reader(receive_all(size))
+
+
+def send_frame(kind: int, serial: int, body: list[bytes]) -> None:
+    rest = memoryview(b"".join([HEADER.pack(MAGIC, kind, serial, sum(map(len, body))), *body]))
+    while rest:
+        rest = rest[os.write(DESCRIPTOR, rest) :]
+
+
+def describe_exception(error: BaseException, path: str) -> str:
+    """Its type and message, and the deepest line of the backend's own file that it passed."""
+    text = traceback.format_exception_only(type(error), error)
+    summary = "".join(text).strip()[:MAX_MESSAGE]
+    lines = [
+        line
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename == path
+    ]
+    if not lines:
+        return summary
+    first, newline, rest = summary.partition("\n")
+    return f"{first} ({os.path.basename(path)}:{lines[-1]}){newline}{rest}"
+
+
+def import_file(path: str) -> types.ModuleType:
+    """Runs the file as `python file.py` would, but under its own name."""
+    name = os.path.splitext(os.path.basename(path))[0]
+    module = types.ModuleType("opconform_backend" if name in sys.modules else name)
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    sys.argv = [path]
+    own_folder = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [folder for folder in sys.path if folder != own_folder]
+    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    # Cached bytecode would hide an edit that keeps the file's size and its second.
+    with open(path, "rb") as source:
+        code = compile(source.read(), path, "exec", dont_inherit=True)
+    exec(code, module.__dict__)
+    return module
+
+
+def open_backend(path: str, class_name: str, options: dict[str, str]) -> Any:
+    backend_class = getattr(import_file(path), class_name, None)
+    if not callable(backend_class):
+        raise Problem(f"{path} has no class named '{class_name}'; name one as file.py:Class")
+    return backend_class(**options)
+
+
+def pack_greeting(backend: Any, path: str, known_ops: list[str]) -> list[bytes]:
+    def declared(attribute: str, default: Any) -> Any:
+        value = getattr(backend, attribute, None)
+        # A backend that makes its methods in __getattr__ answers to every name.
+        return default if value is None or callable(value) else value
+
+    dtypes = declared("dtypes", ["float32", "float16"])
+    if isinstance(dtypes, str):
+        raise Problem(f"`dtypes` must be a list of names, such as [{dtypes!r}]")
+    return [
+        *pack_text(str(declared("name", os.path.basename(path)))),
+        *pack_text(str(declared("version", ""))),
+        *pack_text(json.dumps(declared("contract", {}), default=str)),
+        *pack_texts([op for op in known_ops if callable(getattr(backend, op, None))]),
+        *pack_texts([name if isinstance(name, str) else np.dtype(name).name for name in dtypes]),
+    ]
+
+
+def as_output(value: Any, number: int) -> Any:
+    if not (hasattr(value, "__array__") or isinstance(value, (int, float))):
+        raise Problem(f"output {number} is of class {type(value).__name__}, not a NumPy array")
+    array = np.asarray(value)
+    if not wire_type_of(array.dtype):
+        raise Problem(f"output {number} has type {array.dtype}, which no op returns")
+    if array.ndim > MAX_RANK or math.prod(filter(None, array.shape)) > MAX_ELEMENTS:
+        raise Problem(
+            f"output {number} has shape {list(array.shape)}, past the limit of "
+            f"rank {MAX_RANK} or {MAX_ELEMENTS} elements"
+        )
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def pack_outputs(result: Any) -> list[bytes]:
+    if result is None:
+        raise Problem("returned None, not a NumPy array")
+    several = isinstance(result, tuple) or (
+        isinstance(result, list) and any(isinstance(item, np.ndarray) for item in result)
+    )
+    values = [value for value in result if value is not None] if several else [result]
+    arrays = [as_output(value, number) for number, value in enumerate(values, 1)]
+    if len(arrays) > MAX_OUTPUTS or sum(array.nbytes for array in arrays) > MAX_OUTPUT_BYTES:
+        raise Problem(f"the call's outputs are past the limit of {MAX_OUTPUTS}, or of 1 GiB")
+    body = [pack_words(len(arrays))]
+    for array in arrays:
+        body.append(pack_words(wire_type_of(array.dtype), array.ndim, *array.shape))
+        body += pack_blob(array.tobytes())
+    return body
+
+
+def pack_failure(status: int, message: str) -> list[bytes]:
+    return [pack_words(status), *pack_text(message), pack_words(0)]
+
+
+def run_call(backend: Any, path: str, call: Reader) -> list[bytes]:
+    op = call.text()
+    try:
+        method = getattr(backend, op, None)
+        if not callable(method):
+            return pack_failure(UNSUPPORTED, f"the backend has no method {op}")
+        arguments = dict([call.argument() for _ in range(call.word())])
+        try:
+            result = method(**arguments)
+        finally:
+            for given in call.inputs:
+                given.check()
+        return [pack_words(ANSWERED), *pack_text(""), *pack_outputs(result)]
+    except Problem as problem:
+        return pack_failure(MISBEHAVED, str(problem))
+    except NotImplementedError as error:
+        return pack_failure(UNSUPPORTED, describe_exception(error, path))
+    except Exception as error:
+        return pack_failure(REFUSED, describe_exception(error, path))
+
+
+def serve() -> None:
+    _, serial, request = receive_frame()
+    path, class_name = request.text(), request.text()
+    options = {request.text(): request.text() for _ in range(request.word())}
+    known_ops = [request.text() for _ in range(request.word())]
+    try:
+        backend = open_backend(path, class_name, options)
+        greeting = pack_greeting(backend, path, known_ops)
+    except Exception as error:
+        why = str(error) if isinstance(error, Problem) else describe_exception(error, path)
+        send_frame(FAILED, serial, pack_text(why))
+        return
+    send_frame(READY, serial, greeting)
+    while True:
+        kind, serial, call = receive_frame()
+        if kind == CLOSE:
+            return
+        send_frame(REPLY, serial, run_call(backend, path, call))
+
+
+def main() -> None:
+    os.set_inheritable(DESCRIPTOR, False)
+    faulthandler.enable()
+    try:
+        serve()
+    except ConnectionError:
+        # The harness is gone, and the backend's children must not outlive it.
+        os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()
