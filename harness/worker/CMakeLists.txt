@@ -13,3 +13,15 @@ add_library(opconform_worker STATIC ${sources})
 opconform_expose_folder(opconform_worker harness)
 target_link_libraries(opconform_worker PUBLIC opconform_properties opconform_header)
 add_dependencies(opconform_worker opconform_worker_host)
+
+opconform_add_tests(worker_tests opconform_worker)
+if(OPCONFORM_BUILD_TESTS)
+  # Beside the test program, and so never installed.
+  add_library(worker_test_backend MODULE tests/unruly.c)
+  target_include_directories(worker_test_backend PRIVATE .)
+  target_link_libraries(worker_test_backend PRIVATE opconform_header)
+  set_target_properties(worker_test_backend PROPERTIES
+    PREFIX "" OUTPUT_NAME unruly LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  configure_file(tests/unruly.py ${PROJECT_BINARY_DIR}/tests/unruly.py COPYONLY)
+  add_dependencies(worker_tests worker_test_backend)
+endif()

@@ -159,19 +159,20 @@ void Process::receive(std::span<std::byte> data, Deadline deadline) {
 }
 
 void Process::await_socket(short event, Deadline deadline) {
-  while (!interrupted()) {
-    if (has_passed(deadline)) throw DeadlinePassed();
+  // The socket gets one more look after the child's exit, for what it sent just before.
+  for (bool exited = false; !interrupted(); exited = !exit_description().empty()) {
     pollfd watched[] = {{socket_.number(), event, 0}, {output_.number(), POLLIN, 0}};
-    poll(watched, 2, kWatchMilliseconds);
+    poll(watched, 2, exited ? 0 : kWatchMilliseconds);
     if (watched[1].revents != 0) read_log();
     if (watched[0].revents != 0) return;
-    if (!exit_description().empty()) break;
+    if (exited) break;
+    if (has_passed(deadline)) throw DeadlinePassed();
   }
   throw_lost();
 }
 
 bool Process::await_exit(Deadline deadline) {
-  // Sleeping is the last resort: the output's closing usually comes a moment before the exit.
+  // The exit usually comes within a moment, so the pauses start short.
   for (long pause_nanoseconds = 20'000; exit_description().empty();) {
     if (has_passed(deadline) || interrupted()) return false;
     pollfd watched{output_.number(), POLLIN, 0};
