@@ -13,3 +13,7 @@ opconform_add_tests(properties_tests opconform_properties)
 foreach(family spline reduction random onnx cluster)
   add_subdirectory(${family})
 endforeach()
+
+# GCC misreads rc::Maybe's storage.
+set_source_files_properties(shrink.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -38,6 +38,7 @@ struct Setting {
   Contract contract;
   std::vector<DType> backend_dtypes;  // bounds a call's data and its dtype argument
   Effort effort = Effort::kStandard;
+  std::vector<std::string> backend_ops = {};  // for a law that spans two ops
 
   bool backend_has(DType other) const;
 };

@@ -1,0 +1,35 @@
+#include "properties/diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "properties/judge.hpp"
+
+namespace opconform {
+
+std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
+                                               const Declaration& declaration) {
+  const auto passes_with = [&](const std::vector<Declaration::Rule>& rules) {
+    Declaration weaker = declaration;
+    weaker.rules.insert(weaker.rules.end(), rules.begin(), rules.end());
+    return judge(test, replies, weaker, Oracle::kAuto).outcome == Outcome::kPass;
+  };
+  const Contract contract = declaration.contract_for(test.calls.front().op);
+  std::vector<std::string> departures;
+  for (const ContractKey& key : contract_keys()) {
+    if (!key.weakens) continue;
+    const auto declared = std::ranges::find(key.values, contract.get(key.name));
+    const auto mildest = std::find_if(declared + 1, key.values.end(), [&](std::string_view value) {
+      return passes_with({{"*", std::string(key.name), std::string(value)}});
+    });
+    if (mildest != key.values.end()) departures.push_back(fmt::format("{}={}", key.name, *mildest));
+  }
+  if (departures.empty() &&
+      passes_with({{"*", "arithmetic", "storage"}, {"*", "accumulate", "storage"}})) {
+    departures.emplace_back("arithmetic=storage and accumulate=storage");
+  }
+  return departures;
+}
+
+}  // namespace opconform

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "properties/case.hpp"
+#include "properties/contract.hpp"
+
+namespace opconform {
+
+// The single departures from the declaration under which these replies would pass, the mildest of
+// each key; failing any, storage arithmetic and accumulation together. One that only makes the
+// case inconclusive explains nothing.
+std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
+                                               const Declaration& declaration);
+
+}  // namespace opconform
