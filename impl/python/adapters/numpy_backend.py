@@ -1,0 +1,196 @@
+"""NumPy as a backend: its own reductions and generators, and splines written in it."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import numpy as np
+import numpy_splines as splines
+from numpy_splines import Array, Spline
+
+DTYPES = ["float32", "float16", "float64", "bool", "uint8", "int32", "int64"]
+with contextlib.suppress(ImportError):
+    import ml_dtypes
+
+    DTYPES.insert(2, np.dtype(ml_dtypes.bfloat16).name)
+
+GENERATORS = {"pcg64": np.random.PCG64, "philox": np.random.Philox, "mt19937": np.random.MT19937}
+
+
+def axes(x: Array, dims: list[int] | None) -> tuple[int, ...] | None:
+    """NumPy gives a 0-d array no axis to name."""
+    return None if dims is None or x.ndim == 0 else tuple(dims)
+
+
+def sum_type(x: Array, dtype: str | None) -> str | None:
+    """NumPy would sum uint8 in uint64."""
+    return dtype or ("int64" if x.dtype.kind in "biu" else None)
+
+
+def wide(array: Array) -> Array:
+    return array.astype(np.float64)
+
+
+def values_within(dtype: np.dtype[Any], low: float, high: float) -> tuple[Array, Array]:
+    """The least and the greatest value of `dtype` in [low, high)."""
+    first, last, infinity = np.array([[low], [high], [np.inf]]).astype(dtype)
+    if low == high:
+        return first, last
+    return (
+        first if wide(first)[0] >= low else np.nextafter(first, infinity),
+        last if wide(last)[0] < high else np.nextafter(last, -infinity),
+    )
+
+
+class Backend:
+    name = "numpy"
+    version = np.__version__
+    dtypes = DTYPES
+
+    def __init__(self, generator: str = "pcg64") -> None:
+        if generator.lower() not in GENERATORS:
+            raise ValueError(f"unknown generator '{generator}'; give {', '.join(GENERATORS)}")
+        self._generator = GENERATORS[generator.lower()]
+
+    def reduce_any(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
+        return np.any(x, axes(x, dims), keepdims=keepdim)
+
+    def reduce_all(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
+        return np.all(x, axes(x, dims), keepdims=keepdim)
+
+    def reduce_min(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
+        return np.min(x, axes(x, dims), keepdims=keepdim)
+
+    def reduce_max(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
+        return np.max(x, axes(x, dims), keepdims=keepdim)
+
+    def reduce_count_nonzero(
+        self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None
+    ) -> Any:
+        return np.count_nonzero(x, axes(x, dims), keepdims=keepdim)
+
+    def reduce_sum(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: str | None) -> Any:
+        return np.sum(x, axes(x, dims), sum_type(x, dtype), keepdims=keepdim)
+
+    def reduce_nansum(
+        self, x: Array, dims: list[int] | None, keepdim: bool, dtype: str | None
+    ) -> Any:
+        return np.nansum(x, axes(x, dims), sum_type(x, dtype), keepdims=keepdim)
+
+    def reduce_mean(
+        self, x: Array, dims: list[int] | None, keepdim: bool, dtype: str | None
+    ) -> Any:
+        return np.mean(x, axes(x, dims), dtype, keepdims=keepdim)
+
+    def random_uniform(
+        self, shape: list[int], dtype: str, low: float, high: float, seed: int
+    ) -> Array:
+        # NumPy has bounds for float64 alone, and says that rounding may reach `high`.
+        draws = np.random.Generator(self._generator(seed)).uniform(low, high, shape)
+        first, last = values_within(np.dtype(dtype), low, high)
+        return np.asarray(np.clip(draws, wide(first)[0], wide(last)[0])).astype(dtype)
+
+    def random_uniform_like(
+        self, x: Array, dtype: str | None, low: float, high: float, seed: int
+    ) -> Array:
+        return self.random_uniform(list(x.shape), dtype or x.dtype.name, low, high, seed)
+
+    def spline_basis(
+        self, pseudo: Array, kernel_size: Array, is_open_spline: Array, degree: int
+    ) -> tuple[Array, Array]:
+        spline = Spline(wide(pseudo), kernel_size, is_open_spline, degree)
+        return spline.basis().astype(pseudo.dtype), spline.weight_index()
+
+    def spline_basis_backward(
+        self,
+        grad_basis: Array,
+        pseudo: Array,
+        kernel_size: Array,
+        is_open_spline: Array,
+        degree: int,
+    ) -> Array:
+        spline = Spline(wide(pseudo), kernel_size, is_open_spline, degree)
+        return spline.grad_pseudo(wide(grad_basis)).astype(pseudo.dtype)
+
+    def spline_weighting(self, x: Array, weight: Array, basis: Array, weight_index: Array) -> Array:
+        return splines.weighting(wide(x), wide(weight), wide(basis), weight_index).astype(x.dtype)
+
+    def spline_weighting_backward_x(
+        self, grad_out: Array, weight: Array, basis: Array, weight_index: Array
+    ) -> Array:
+        grad = splines.grad_x(wide(grad_out), wide(weight), wide(basis), weight_index)
+        return grad.astype(grad_out.dtype)
+
+    def spline_weighting_backward_weight(
+        self, grad_out: Array, x: Array, basis: Array, weight_index: Array, num_weights: int
+    ) -> Array:
+        grad = splines.grad_weight(wide(grad_out), wide(x), wide(basis), weight_index, num_weights)
+        return grad.astype(grad_out.dtype)
+
+    def spline_weighting_backward_basis(
+        self, grad_out: Array, x: Array, weight: Array, weight_index: Array
+    ) -> Array:
+        grad = splines.grad_basis(wide(grad_out), wide(x), wide(weight), weight_index)
+        return grad.astype(grad_out.dtype)
+
+    def spline_conv(
+        self,
+        x: Array,
+        edge_index: Array,
+        pseudo: Array,
+        weight: Array,
+        kernel_size: Array,
+        is_open_spline: Array,
+        degree: int,
+        norm: bool,
+        root_weight: Array | None,
+        bias: Array | None,
+    ) -> Array:
+        receivers, senders = edge_index
+        spline = Spline(wide(pseudo), kernel_size, is_open_spline, degree)
+        messages = splines.weighting(
+            wide(x)[senders], wide(weight), spline.basis(), spline.weight_index()
+        )
+        out = splines.sum_by_node(messages, receivers, len(x))
+        if norm:
+            out = splines.per_degree(out, receivers)
+        if root_weight is not None:
+            out += wide(x) @ wide(root_weight)
+        if bias is not None:
+            out += wide(bias)
+        return out.astype(x.dtype)
+
+    def spline_conv_backward(
+        self,
+        grad_out: Array,
+        x: Array,
+        edge_index: Array,
+        pseudo: Array,
+        weight: Array,
+        kernel_size: Array,
+        is_open_spline: Array,
+        degree: int,
+        norm: bool,
+        root_weight: Array | None,
+        bias: Array | None,
+    ) -> tuple[Array, ...]:
+        dtype = x.dtype
+        grad_out, x, weight = wide(grad_out), wide(x), wide(weight)
+        receivers, senders = edge_index
+        spline = Spline(wide(pseudo), kernel_size, is_open_spline, degree)
+        basis, index = spline.basis(), spline.weight_index()
+        grad_messages = (splines.per_degree(grad_out, receivers) if norm else grad_out)[receivers]
+        grads = [
+            splines.sum_by_node(
+                splines.grad_x(grad_messages, weight, basis, index), senders, len(x)
+            ),
+            spline.grad_pseudo(splines.grad_basis(grad_messages, x[senders], weight, index)),
+            splines.grad_weight(grad_messages, x[senders], basis, index, len(weight)),
+        ]
+        if root_weight is not None:
+            grads[0] += grad_out @ wide(root_weight).T
+            grads.append(x.T @ grad_out)
+        if bias is not None:
+            grads.append(grad_out.sum(0))
+        return tuple(grad.astype(dtype) for grad in grads)
