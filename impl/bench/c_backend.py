@@ -163,6 +163,11 @@ class BoundCall:
             raise RuntimeError(f"{self._call.op.decode()}: {self._message or 'unsupported'}")
         return [array for array, _ in outputs]
 
+    def run_and_discard(self, native: c.CDLL) -> None:
+        """For a call with so many small results that Python's callbacks would be most of it."""
+        if native.run_and_discard(c.byref(self._exported), c.byref(self._call)) != 0:
+            raise RuntimeError(self._message)
+
 
 class CBackend:
     def __init__(self, library: Path, **options: object) -> None:

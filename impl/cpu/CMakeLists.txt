@@ -34,9 +34,18 @@ endfunction()
 
 opconform_add_cpu_level(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  set(avx2 -mavx2 -mfma -mf16c)
+  # Eigen 3.4.0 notices F16C only under Clang.
+  set(avx2 -mavx2 -mfma -mf16c -DEIGEN_HAS_FP16_C=)
   opconform_add_cpu_level(avx2 ${avx2})
   # GCC 12 warns about the deliberately undefined vectors inside its own AVX-512 intrinsics.
   opconform_add_cpu_level(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl
     -Wno-uninitialized "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
 endif()
+
+opconform_add_tests(impl_cpu_tests opconform_impl_support ${CMAKE_DL_LIBS})
+if(TARGET impl_cpu_tests)
+  add_dependencies(impl_cpu_tests opconform_cpu)
+  target_include_directories(impl_cpu_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+endif()
+
+add_subdirectory(../bench ../bench)

@@ -10,10 +10,10 @@ namespace {
 // A block must give each weight enough rows to repay loading it, and keep its own rows in cache.
 constexpr int64_t kMinBlockTerms = 2048;
 constexpr int64_t kBlockTermsPerWeight = 128;
-// outer() splits each block among the threads, so its blocks are longer.
-constexpr int64_t kOuterBlockTerms = 65536;
+// outer() splits each block among the threads, so its blocks fill the cache that they share.
+constexpr int64_t kOuterBlockElements = 1 << 23;
 constexpr int64_t kOuterDepth = 48;
-constexpr int64_t kOuterSliceRows = 32 * kTileRows;
+constexpr int64_t kOuterSliceRows = 128 * kTileRows;
 constexpr size_t kPrefetchTerms = 8;
 
 template <class T>
@@ -29,6 +29,10 @@ Dense zeros(const Shape& shape) {
   return result;
 }
 
+int64_t block_terms(int64_t num_weights) {
+  return std::max(kMinBlockTerms, kBlockTermsPerWeight * num_weights);
+}
+
 double product_nanoseconds(int64_t terms, int64_t depth, int64_t width) {
   return static_cast<double>(terms) * (10 + static_cast<double>(depth * width) / 32);
 }
@@ -37,8 +41,7 @@ double product_nanoseconds(int64_t terms, int64_t depth, int64_t width) {
 template <class T, class Task>
 void for_each_block(const GroupedProducts<T>& products, const Weights<T>& weights, Task task) {
   const Terms<T>& terms = products.terms;
-  const Shape bounds =
-      row_blocks(terms, std::max(kMinBlockTerms, kBlockTermsPerWeight * weights.count));
+  const Shape bounds = row_blocks(terms, block_terms(weights.count));
   const int64_t count = terms.edges.start(terms.edges.rows()) * terms.columns;
   products.machine.parallel_for(std::ssize(bounds) - 1,
                                 product_nanoseconds(count, weights.depth, weights.width),
@@ -230,7 +233,9 @@ void GroupedProducts<T>::outer(const Dense& left, const Dense& right, const View
   const int64_t height = out.shape[1];
   const int64_t width = out.shape[2];
   const int64_t slices = ceil_div(height, kOuterSliceRows);
-  const Shape bounds = row_blocks(terms, std::max(kOuterBlockTerms, kBlockTermsPerWeight * count));
+  const Shape bounds = row_blocks(
+      terms,
+      std::max(block_terms(count), kOuterBlockElements / std::max<int64_t>(height + width, 128)));
   const Dense sums = staging_for<T>(out);
   merge_if_finite(*this, sums.as<T>(), sums.size(), [&](bool merge) {
     std::ranges::fill(sums.elements<T>(), T{0});

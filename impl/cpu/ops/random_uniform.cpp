@@ -57,9 +57,7 @@ void fill_uniform(const Machine& machine, Call& call, Type type, const Shape& sh
   const auto range = sample_range(type, low, high);
   const Dense out(call.output(type, shape));
 
-  // A word picks the middle of one of 2^32 equal parts of [low, high).
-  const double step = (high - low) * 0x1p-32;
-  const UniformMap map{low + (0x1p31 + 0.5) * step, step, range.first, range.second};
+  const UniformMap map{low, (high - low) * 0x1p-31, range.first, range.second};
   const int64_t batch = type == Type::kFloat64 ? kPhiloxWords / 2 : kPhiloxWords;
   const Kernels& kernels = machine.kernels();
   const auto fill_range = [&](int64_t first, int64_t end) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "impl/cpu/simd/kernels.hpp"
@@ -35,6 +36,12 @@ std::array<T, kOrder> slopes(T f) {
   }
 }
 
+// A vector that holds kOrder elements. Eigen has none this short, nor any of int64.
+template <class V, int kOrder>
+struct Run {
+  using Lanes[[gnu::vector_size((kOrder == 2 ? 2 : 4) * sizeof(V))]] = V;
+};
+
 template <class T, class Index, int kOrder>
 class BasisBlocks {
  public:
@@ -42,19 +49,25 @@ class BasisBlocks {
     int64_t outer_columns = 1;
     for (int axis = 1; axis < rows.dimensions; ++axis) outer_columns *= kOrder;
     outer_.resize(outer_columns);
+    std::ranges::fill(outer_[0].value, T{1});
   }
 
   void run() {
     for (int64_t first = 0; first < rows_.edges; first += kEdges) {
       const int count = static_cast<int>(std::min<int64_t>(kEdges, rows_.edges - first));
-      std::ranges::fill(outer_[0].value, T{1});
-      std::ranges::fill(outer_[0].offset, Index{0});
-      for (int axis = 1, columns = 1; axis < rows_.dimensions; ++axis, columns *= kOrder) {
-        evaluate(axis, first, count);
+      if (rows_.dimensions > 1) evaluate(1, first, count, outer_.data());
+      for (int axis = 2, columns = kOrder; axis < rows_.dimensions; ++axis, columns *= kOrder) {
+        evaluate(axis, first, count, axis_.data());
         extend_outer(columns);
       }
-      evaluate(0, first, count);
-      write(first, count);
+      evaluate(0, first, count, axis_.data());
+      const int64_t start = first * std::ssize(outer_) * kOrder;
+      write(
+          &Column::value, [](auto& run, T value) { run *= value; }, rows_.basis + start, count);
+      if (rows_.index == nullptr) continue;
+      write(
+          &Column::offset, [](auto& run, Index offset) { run += offset; },
+          static_cast<Index*>(rows_.index) + start, count);
     }
   }
 
@@ -66,29 +79,31 @@ class BasisBlocks {
     Index offset[kEdges];
   };
 
-  void evaluate(int axis, int64_t first, int count) {
+  // Fills kOrder columns with the pieces of one axis.
+  void evaluate(int axis, int64_t first, int count, Column* columns) const {
     const SplineAxis spline = rows_.axes[axis];
     const auto size = static_cast<int32_t>(spline.size);
     const T* pseudo = rows_.pseudo + first * rows_.dimensions + axis;
-    T fraction[kEdges] = {};
-    int32_t knot[kEdges];
+    const auto stride = static_cast<Index>(spline.stride);
+    const Index period = size * stride;
+    T fraction[kEdges];
+#pragma GCC unroll 4
     for (int e = 0; e < count; ++e) fraction[e] = pseudo[int64_t{e} * rows_.dimensions];
+    for (int e = count; e < kEdges; ++e) fraction[e] = 0;
     for (int e = 0; e < kEdges; ++e) {
       const T position = fraction[e] * static_cast<T>(spline.scale);
-      knot[e] = static_cast<int32_t>(position);
-      fraction[e] = position - static_cast<T>(knot[e]);
-    }
-    for (Column& column : axis_) {
-      for (int e = 0; e < kEdges; ++e) {
-        const int32_t wrapped = knot[e] - (knot[e] >= size ? size : 0);
-        column.offset[e] = wrapped * static_cast<Index>(spline.stride);
-        knot[e] = wrapped + 1;
+      const auto cell = static_cast<int32_t>(position);
+      fraction[e] = position - static_cast<T>(cell);
+      Index offset = (cell - (cell >= size ? size : 0)) * stride;
+      for (int k = 0; k < kOrder; ++k) {
+        columns[k].offset[e] = offset;
+        offset = offset + stride == period ? 0 : offset + stride;
       }
     }
     const auto set_values = [&](auto polynomials) {
       for (int e = 0; e < kEdges; ++e) {
         const std::array<T, kOrder> values = polynomials(fraction[e]);
-        for (int k = 0; k < kOrder; ++k) axis_[k].value[e] = values[k];
+        for (int k = 0; k < kOrder; ++k) columns[k].value[e] = values[k];
       }
     };
     if (axis == rows_.slope_axis) {
@@ -113,23 +128,23 @@ class BasisBlocks {
     }
   }
 
-  void write(int64_t first, int count) const {
-    const int64_t start = first * std::ssize(outer_) * kOrder;
-    T* basis = rows_.basis + start;
-    Index* index = rows_.index != nullptr ? static_cast<Index*>(rows_.index) + start : nullptr;
-    for (int e = 0; e < count; ++e) {
-      T values[kOrder];
-      Index offsets[kOrder];
-      for (int k = 0; k < kOrder; ++k) values[k] = axis_[k].value[e];
-      for (int k = 0; k < kOrder; ++k) offsets[k] = axis_[k].offset[e];
-      for (const Column& outer : outer_) {
-        const T value = outer.value[e];
-        const Index offset = outer.offset[e];
-        for (int k = 0; k < kOrder; ++k) *basis++ = values[k] * value;
-        if (index == nullptr) continue;
-        for (int k = 0; k < kOrder; ++k) *index++ = offsets[k] + offset;
+  // Turns columns over edges into rows. Each entry of `outer_` gives kOrder adjacent elements.
+  template <class V, class Join>
+  void write(V (Column::*field)[kEdges], Join join, V* out, int count) const {
+    const auto write_rows = [&, outer = outer_.data()](auto runs) {
+      for (int e = 0; e < count; ++e) {
+        typename Run<V, kOrder>::Lanes inner{};
+        for (int k = 0; k < kOrder; ++k) inner[k] = (axis_[k].*field)[e];
+        for (size_t j = 0; j < runs; ++j, out += kOrder) {
+          auto run = inner;
+          join(run, (outer[j].*field)[e]);
+          std::memcpy(out, &run, kOrder * sizeof(V));
+        }
       }
-    }
+    };
+    // With two dimensions a row is so short that a loop's overhead would be most of its cost.
+    if (outer_.size() == kOrder) return write_rows(std::integral_constant<size_t, kOrder>());
+    write_rows(outer_.size());
   }
 
   const BasisRows<T> rows_;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <limits>
 
 #include "impl/cpu/simd/kernels.hpp"
@@ -10,8 +12,30 @@
 
 namespace opconform::impl::cpu {
 
-// Independent chains hide an addition's latency; rows taken together share an accumulator's load.
-inline constexpr int kChains = 4;
+// One core reads memory faster as a few long streams than as one. They also hide the latency of
+// an addition, or share the load of an accumulator.
+inline constexpr int kStreams = 4;
+
+// The streams are bands of rows or, for the rows left over, parts of one row.
+template <class Loops, class S, class Accumulator>
+void each_row_in_streams(const Tile& tile, void* accumulators) {
+  const auto [data, stride, rows, columns] = tile;
+  const auto* from = static_cast<const S*>(data);
+  const auto add = [to = static_cast<Accumulator*>(accumulators)](int64_t row, Accumulator value) {
+    to[row] = Loops::combine(to[row], value);
+  };
+  const int64_t band = rows / kStreams;
+  for (int64_t r = 0; r < band; ++r) {
+    const auto results = Loops::fold_streams(from + r * stride, band * stride, columns);
+    for (int s = 0; s < kStreams; ++s) add(r + s * band, results[s]);
+  }
+  const int64_t part = columns / kStreams;
+  for (int64_t r = band * kStreams; r < rows; ++r) {
+    const S* row = from + r * stride;
+    for (const Accumulator result : Loops::fold_streams(row, part, part)) add(r, result);
+    for (int64_t i = part * kStreams; i < columns; ++i) add(r, Loops::term(row + i));
+  }
+}
 
 template <Fold kFold, class S>
 struct RealFold {
@@ -45,34 +69,37 @@ struct RealFold {
     return values;
   }
 
-  static Packet<S> four_terms(const S* from, int64_t stride) {
-    return combine(combine(terms(from), terms(from + stride)),
-                   combine(terms(from + 2 * stride), terms(from + 3 * stride)));
-  }
-
-  static T whole_packets(const S* from, int64_t n) {
-    auto partial = ei::pset1<Packet<S>>(kIdentity);
+  // Folds each of kStreams runs of n elements, `distance` apart.
+  [[gnu::noinline]] static std::array<T, kStreams> fold_streams(const S* from, int64_t distance,
+                                                                int64_t n) {
+    std::array<T, kStreams> results;
+    results.fill(kIdentity);
     int64_t i = 0;
-    for (; i + kChains * kStep <= n; i += kChains * kStep) {
-      partial = combine(partial, four_terms(from + i, kStep));
+    if (n >= kStep) {
+      Packet<S> partials[kStreams];
+      std::ranges::fill(partials, ei::pset1<Packet<S>>(kIdentity));
+      for (; i + kStep <= n; i += kStep) {
+        for (int s = 0; s < kStreams; ++s) {
+          partials[s] = combine(partials[s], terms(from + s * distance + i));
+        }
+      }
+      T lanes[kStreams][kStep];
+      for (int s = 0; s < kStreams; ++s) store(lanes[s], partials[s]);
+#pragma GCC unroll 1
+      for (int lane = 0; lane < kStep; ++lane) {
+        for (int s = 0; s < kStreams; ++s) results[s] = combine(results[s], lanes[s][lane]);
+      }
     }
-    for (; i < n; i += kStep) partial = combine(partial, terms(from + i));
-    T lanes[kStep];
-    store(lanes, partial);
-    T result = kIdentity;
-    for (const T lane : lanes) result = combine(result, lane);
-    return result;
+    for (; i < n; ++i) {
+      for (int s = 0; s < kStreams; ++s) {
+        results[s] = combine(results[s], term(from + s * distance + i));
+      }
+    }
+    return results;
   }
 
   static void each_row(const Tile& tile, void* accumulators) {
-    const int64_t whole = tile.columns / kStep * kStep;
-    for (int64_t r = 0; r < tile.rows; ++r) {
-      const S* row = static_cast<const S*>(tile.data) + r * tile.stride;
-      T result = whole > 0 ? whole_packets(row, whole) : kIdentity;
-      for (int64_t i = whole; i < tile.columns; ++i) result = combine(result, term(row + i));
-      T& accumulator = static_cast<T*>(accumulators)[r];
-      accumulator = combine(accumulator, result);
-    }
+    each_row_in_streams<RealFold, S, T>(tile, accumulators);
   }
 
   static void each_column(const Tile& tile, void* accumulators) {
@@ -80,18 +107,22 @@ struct RealFold {
     const auto* from = static_cast<const S*>(data);
     T* to = static_cast<T*>(accumulators);
     const int64_t whole = columns / kStep * kStep;
-    int64_t r = 0;
-    for (; r + kChains <= rows; r += kChains) {
+    const int64_t band = rows / kStreams;
+    for (int64_t r = 0; r < band; ++r) {
       for (int64_t i = 0; i < whole; i += kStep) {
-        store(to + i, combine(load(to + i), four_terms(from + r * stride + i, stride)));
+        Packet<S> partial = load(to + i);
+        for (int s = 0; s < kStreams; ++s) {
+          partial = combine(partial, terms(from + (r + s * band) * stride + i));
+        }
+        store(to + i, partial);
       }
     }
-    for (; r < rows; ++r) {
+    for (int64_t r = band * kStreams; r < rows; ++r) {
       for (int64_t i = 0; i < whole; i += kStep) {
         store(to + i, combine(load(to + i), terms(from + r * stride + i)));
       }
     }
-    for (r = 0; whole < columns && r < rows; ++r) {
+    for (int64_t r = 0; whole < columns && r < rows; ++r) {
       for (int64_t i = whole; i < columns; ++i) to[i] = combine(to[i], term(from + r * stride + i));
     }
   }
@@ -126,37 +157,60 @@ struct IntegerFold {
 
 // Counts on the bits, in counters as narrow as the elements, emptied before they can wrap.
 // A floating-point element is zero whatever its sign bit.
-template <class Bits, bool kIsReal>
+template <class S, class Bits>
 struct NonzeroFold {
-  using Element [[gnu::may_alias]] = Bits;
-  static constexpr Bits kMask = std::numeric_limits<Bits>::max() >> (kIsReal ? 1 : 0);
+  static constexpr Bits kMask = std::numeric_limits<Bits>::max() >> (std::is_integral_v<S> ? 0 : 1);
   static constexpr int64_t kMaxCount = sizeof(Bits) == 1 ? 128 : 32768;
   static constexpr int64_t kStrip = 4096;
 
+  static int64_t combine(int64_t a, int64_t b) { return a + b; }
+
+  static Bits term(const S* from) {
+    Bits bits;
+    std::memcpy(&bits, from, sizeof bits);
+    return (bits & kMask) != 0;
+  }
+
+  [[gnu::noinline]] static std::array<int64_t, kStreams> fold_streams(const S* from,
+                                                                      int64_t distance, int64_t n) {
+    std::array<int64_t, kStreams> totals{};
+    for (int64_t first = 0; first < n; first += kMaxCount) {
+      Bits counts[kStreams] = {};
+      for (int64_t i = first, end = std::min(first + kMaxCount, n); i < end; ++i) {
+        for (int s = 0; s < kStreams; ++s) counts[s] += term(from + s * distance + i);
+      }
+      for (int s = 0; s < kStreams; ++s) totals[s] += counts[s];
+    }
+    return totals;
+  }
+
   static void each_row(const Tile& tile, void* accumulators) {
-    for (int64_t r = 0; r < tile.rows; ++r) {
-      const Element* row = static_cast<const Element*>(tile.data) + r * tile.stride;
-      for (int64_t first = 0; first < tile.columns; first += kMaxCount) {
-        const int64_t end = std::min(first + kMaxCount, tile.columns);
-        Bits count = 0;
-        for (int64_t i = first; i < end; ++i) count += (row[i] & kMask) != 0;
-        static_cast<int64_t*>(accumulators)[r] += count;
+    each_row_in_streams<NonzeroFold, S, int64_t>(tile, accumulators);
+  }
+
+  // At most kMaxCount rows of at most kStrip columns.
+  static void count_columns(const S* from, int64_t stride, int64_t rows, int64_t columns,
+                            int64_t* totals) {
+    Bits counts[kStrip];
+    std::fill_n(counts, columns, Bits{0});
+    const int64_t band = rows / kStreams;
+    for (int64_t r = 0; r < band; ++r) {
+      for (int64_t i = 0; i < columns; ++i) {
+        for (int s = 0; s < kStreams; ++s) counts[i] += term(from + (r + s * band) * stride + i);
       }
     }
+    for (int64_t r = band * kStreams; r < rows; ++r) {
+      for (int64_t i = 0; i < columns; ++i) counts[i] += term(from + r * stride + i);
+    }
+    for (int64_t i = 0; i < columns; ++i) totals[i] += counts[i];
   }
 
   static void each_column(const Tile& tile, void* accumulators) {
-    Bits counts[kStrip];
     for (int64_t left = 0; left < tile.columns; left += kStrip) {
-      const int64_t width = std::min(kStrip, tile.columns - left);
       for (int64_t top = 0; top < tile.rows; top += kMaxCount) {
-        std::fill_n(counts, width, Bits{0});
-        for (int64_t r = top; r < std::min(top + kMaxCount, tile.rows); ++r) {
-          const Element* row = static_cast<const Element*>(tile.data) + r * tile.stride + left;
-          for (int64_t i = 0; i < width; ++i) counts[i] += (row[i] & kMask) != 0;
-        }
-        for (int64_t i = 0; i < width; ++i)
-          static_cast<int64_t*>(accumulators)[left + i] += counts[i];
+        count_columns(static_cast<const S*>(tile.data) + top * tile.stride + left, tile.stride,
+                      std::min(kMaxCount, tile.rows - top), std::min(kStrip, tile.columns - left),
+                      static_cast<int64_t*>(accumulators) + left);
       }
     }
   }
@@ -168,7 +222,7 @@ inline constexpr FoldKernels kFoldTable{Loops::each_row, Loops::each_column};
 template <class S, class Bits>
 FoldKernels folds_of(Fold fold) {
   using enum Fold;
-  if (fold == kCountNonzero) return kFoldTable<NonzeroFold<Bits, !std::is_integral_v<S>>>;
+  if (fold == kCountNonzero) return kFoldTable<NonzeroFold<S, Bits>>;
   if constexpr (std::is_integral_v<S>) {
     if (fold == kMin) return kFoldTable<IntegerFold<kMin, S>>;
     if (fold == kMax) return kFoldTable<IntegerFold<kMax, S>>;

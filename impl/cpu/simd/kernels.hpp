@@ -78,7 +78,7 @@ inline Type accumulator_type(Fold fold, Type input) {
   return fold != Fold::kCountNonzero && is_real(input) ? compute_type(input) : Type::kInt64;
 }
 
-// A sample is origin + step * (the random bits as a signed integer), held to [first, last].
+// A sample is origin + step * (the top 31 bits of a word), held to [first, last].
 struct UniformMap {
   double origin, step, first, last;
 };

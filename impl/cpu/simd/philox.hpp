@@ -5,6 +5,7 @@
 #include <Random123/philox.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "impl/cpu/simd/kernels.hpp"
@@ -58,7 +59,7 @@ struct PhiloxLanes {
 inline void philox(uint64_t seed, uint64_t counter, uint32_t* words) {
   constexpr int kRounds = PHILOX4x32_DEFAULT_ROUNDS;
   constexpr int kCounters = sizeof(Lanes) / sizeof(uint64_t);
-  constexpr int kBatches = 2;  // independent, to hide the multiplication's latency
+  constexpr int kBatches = 4;  // independent, to hide the multiplication's latency
   Lanes keys[kRounds][2];
   for (uint32_t round = 0; round < kRounds; ++round) {
     keys[round][0] = Lanes{} + (static_cast<uint32_t>(seed) + round * PHILOX_W32_0);
@@ -98,10 +99,19 @@ inline void philox(uint64_t seed, uint64_t counter, uint32_t* words) {
 inline void uniform_floats(const uint32_t* words, UniformMap map, float* samples, int64_t n) {
   const auto first = static_cast<float>(map.first);
   const auto last = static_cast<float>(map.last);
-  for (int64_t i = 0; i < n; ++i) {
-    const auto sample = static_cast<float>(map.origin + map.step * static_cast<int32_t>(words[i]));
-    samples[i] = std::min(std::max(sample, first), last);
+  const auto fill = [&](auto origin, auto step) {
+    for (int64_t i = 0; i < n; ++i) {
+      const auto part = static_cast<decltype(step)>(static_cast<int32_t>(words[i] >> 1));
+      samples[i] = std::min(std::max(static_cast<float>(origin + step * part), first), last);
+    }
+  };
+  // From 0 in steps of a power of two, as on [0, 1), float arithmetic also rounds only once.
+  const auto step = static_cast<float>(map.step);
+  int exponent = 0;
+  if (map.origin == 0 && std::isnormal(step) && std::frexp(map.step, &exponent) == 0.5) {
+    return fill(0.0F, step);
   }
+  fill(map.origin, map.step);
 }
 
 }  // namespace opconform::impl::cpu
