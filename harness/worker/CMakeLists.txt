@@ -24,4 +24,13 @@ if(OPCONFORM_BUILD_TESTS)
     PREFIX "" OUTPUT_NAME unruly LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   configure_file(tests/unruly.py ${PROJECT_BINARY_DIR}/tests/unruly.py COPYONLY)
   add_dependencies(worker_tests worker_test_backend)
+
+  find_package(benchmark QUIET)
+  if(benchmark_FOUND)
+    add_executable(worker_bench EXCLUDE_FROM_ALL tests/bench/round_trip.cpp)
+    target_link_libraries(worker_bench PRIVATE opconform_worker benchmark::benchmark_main)
+    set_target_properties(worker_bench PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_dependencies(worker_bench worker_test_backend)
+  endif()
 endif()

@@ -13,6 +13,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "harness/worker/protocol.h"
@@ -110,6 +112,21 @@ void arm_lifeline(int read_end, pid_t group) {
   fcntl(read_end, F_SETFL, O_ASYNC);
 }
 
+// Also those that left the group, as a compiler server or a launcher's children do.
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> found{ancestor};
+  for (size_t next = 0; next < found.size(); ++next) {
+    std::error_code ended;
+    std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", found[next]), ended);
+    for (; !ended && thread != end(thread); thread.increment(ended)) {
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) found.push_back(child);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
 bool has_passed(Deadline deadline) { return std::chrono::steady_clock::now() >= deadline; }
 
 }  // namespace
@@ -205,6 +222,9 @@ std::string Process::exit_description() const {
 
 void Process::end() {
   if (pid_ == 0) return;
+  // Stopped first, since a dead parent has no children to list.
+  kill(-pid_, SIGSTOP);
+  for (const pid_t descendant : descendants_of(pid_)) kill(descendant, SIGKILL);
   kill(-pid_, SIGKILL);
   replace_group(pid_, 0);
   TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));

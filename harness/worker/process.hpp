@@ -54,7 +54,7 @@ class Process {
 
   // Whether the child ended by itself in time.
   bool await_exit(Deadline deadline);
-  // Kills the group, and reads the last of what it printed.
+  // Kills the group and the child's descendants, and reads the last of what it printed.
   void end();
   std::string log_tail() const;
 

@@ -37,8 +37,8 @@ bool ends_soon(int64_t pid) {
 
 using Family = std::array<int64_t, 2>;  // a worker and its child
 
-Family start_family(Worker& worker) {
-  const Reply reply = worker.call(act("start_child"));
+Family start_family(Worker& worker, const std::string& how = "start_child") {
+  const Reply reply = worker.call(act(how));
   return {reply.outputs.at(0).integer(0), reply.outputs.at(1).integer(0)};
 }
 
@@ -80,10 +80,12 @@ TEST_P(Faults, AHangTimesOutAndItsChildrenEnd) {
   impatient.timeout_seconds = 1;
   Worker worker(impatient);
   const Family family = start_family(worker);
+  const Family detached = start_family(worker, "start_detached_child");
   const Reply reply = worker.call(act("hang"));
   EXPECT_THAT(reply, IsReply(kTimedOut, "within 1 s"));
   EXPECT_EQ(reply.log, "last words");
   expect_ended(family);
+  expect_ended(detached);
   EXPECT_THAT(worker.call(act("copy")).outputs, ElementsAre(matrix()));
 }
 

@@ -125,9 +125,11 @@ static opconform_status run(void* state, opconform_call* call) {
     answer(call, calls);
   } else if (is(how, "count_descriptors")) {
     answer(call, count_descriptors());
-  } else if (is(how, "start_child")) {
+  } else if (is(how, "start_child") || is(how, "start_detached_child")) {
+    const pid_t child = start_child();
+    if (is(how, "start_detached_child")) setpgid(child, child);
     answer(call, getpid());
-    answer(call, start_child());
+    answer(call, child);
   } else if (is(how, "poison")) {
     /* Gives, as its result, whatever the worker first prefilled it with. */
     static int64_t poison;

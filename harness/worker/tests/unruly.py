@@ -144,6 +144,11 @@ class Backend:
     def start_child(self, x):
         return os.getpid(), start_child()
 
+    def start_detached_child(self, x):
+        child = start_child()
+        os.setpgid(child, child)
+        return os.getpid(), child
+
     def several(self, x):
         return np.float16(1.5), None, x.astype(">f8"), True
 

@@ -23,7 +23,9 @@ MAX_WRAPPED = 256
 class Op(torch.nn.Module):
     """An op with its attributes bound, so that `forward` takes tensors alone, as compilers need."""
 
-    def __init__(self, function: Function, names: Sequence[str], attributes: dict[str, Any]):
+    def __init__(
+        self, function: Function, names: Sequence[str], attributes: dict[str, Any]
+    ) -> None:
         super().__init__()
         self.function = functools.partial(function, **attributes)
         self.names = names
