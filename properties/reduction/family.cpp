@@ -1,5 +1,76 @@
+#include <algorithm>
+
 #include "properties/families.hpp"
+#include "properties/reduction/checks.hpp"
+#include "properties/reduction/judge.hpp"
+#include "properties/reduction/laws.hpp"
+#include "properties/reduction/simplify.hpp"
 
 namespace opconform {
-Family reduction_family() { return {}; }
+namespace reduction {
+namespace {
+
+std::vector<std::string> features_of(const Call& call) {
+  const std::vector<bool> reduced = reduced_axes(call);
+  const Grouping grouping(call.tensor("x").shape(), reduced);
+  const IntList dims = call.has("dims") ? call.get<IntList>("dims") : IntList{};
+  int64_t groups = 0;
+  for (size_t axis = 0; axis < reduced.size(); ++axis) {
+    groups += reduced[axis] && (axis == 0 || !reduced[axis - 1]) ? 1 : 0;
+  }
+  const bool keeps_some = std::ranges::count(reduced, false) > 0;
+  const bool is_one_group = keeps_some && groups == 1;
+
+  std::vector<std::string> features;
+  const auto note = [&](bool reached, const char* feature) {
+    if (reached) features.emplace_back(feature);
+  };
+  note(!keeps_some, "all axes");
+  note(is_one_group && reduced.back(), "inner axis");
+  note(is_one_group && reduced.front(), "outer axis");
+  note(is_one_group && !reduced.front() && !reduced.back(), "middle axis");
+  note(groups > 1, "non-adjacent axes");
+  note(std::ranges::any_of(dims, [](int64_t dim) { return dim < 0; }), "negative dim");
+  note(!std::ranges::is_sorted(dims), "unsorted dims");
+  note(call.get<bool>("keepdim"), "keepdim");
+  note(call.has("dtype"), "dtype argument");
+  note(grouping.length() > 1 << 20, "over 2^20 terms");
+  note(grouping.outputs() > 1 << 16, "over 2^16 outputs");
+  return features;
+}
+
+Op op_of(const std::string& name) {
+  using enum Parameter::Kind;
+  return {
+      .name = name,
+      .parameters = {{"x", kData, "*"},
+                     {.name = "dims", .kind = kList, .optional = true},
+                     {"keepdim", kBool},
+                     {.name = "dtype", .kind = kString, .optional = true}},
+      .results = {"out"},
+      .dtypes = all_dtypes(),
+      .validate = [](const Call& call,
+                     const Contract& contract) { reduction_of(call, contract.index_type()); },
+      .evaluate =
+          [](const Call& call, const Contract& contract) {
+            return std::vector{evaluate(reduction_of(call, contract.index_type()))};
+          },
+      .judge = judge_call,
+      .checks = checks_of(reducer_named(name)),
+      .simplify = simpler_calls,
+      .features = features_of,
+  };
+}
+
+}  // namespace
+}  // namespace reduction
+
+Family reduction_family() {
+  Family family{{}, reduction::laws()};
+  for (const std::string& name : reduction::op_names()) {
+    family.ops.push_back(reduction::op_of(name));
+  }
+  return family;
+}
+
 }  // namespace opconform

@@ -1,0 +1,47 @@
+// Writes a generated reduction's input. Values are copied from a palette, a short tensor of the
+// input's type, so that an element costs no conversion.
+#pragma once
+
+#include <span>
+
+#include "properties/draw.hpp"
+#include "reference/reduction/reduction.hpp"
+
+namespace opconform::reduction {
+
+constexpr int64_t kPaletteSize = 256;  // at most
+
+class Canvas {
+ public:
+  // The call is valid, and its x is all zero.
+  Canvas(Draw& draw, Call& call);
+
+  DType dtype() const { return x_.dtype(); }
+  int64_t outputs() const { return reduction.grouping.outputs(); }
+  int64_t length() const { return reduction.grouping.length(); }
+  int64_t size() const { return x_.size(); }
+
+  // Sets the elements from `first` on to these entries of the palette.
+  void paint(int64_t first, const Tensor& palette, std::span<const uint8_t> entries);
+  void put(int64_t output, int64_t term, const Tensor& palette, int64_t entry);
+  // Sets every element to a random entry.
+  void fill(const Tensor& palette);
+  // Sets one term of most outputs to a random entry. Where the outputs outnumber the terms, every
+  // position gets its turn. If `paired`, a second term often gets the entry's neighbour, entry ^ 1.
+  void plant(const Tensor& palette, bool paired = false);
+  // Sets every term of some outputs to random entries.
+  void flood(const Tensor& palette);
+
+  const Contract& contract;
+  const Reduction reduction;
+  Stream& random;
+  const int index;  // of the case
+
+ private:
+  // length() for none.
+  int64_t deciding_term(int64_t output);
+
+  Tensor& x_;
+};
+
+}  // namespace opconform::reduction

@@ -1,0 +1,302 @@
+#include "properties/reduction/checks.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "properties/common_checks.hpp"
+#include "properties/reduction/exact_terms.hpp"
+#include "properties/reduction/forms.hpp"
+#include "properties/reduction/laws.hpp"
+#include "properties/reduction/palettes.hpp"
+#include "properties/reduction/values.hpp"
+
+namespace opconform::reduction {
+namespace {
+
+using Condition = bool (*)(const Setting&);
+
+constexpr int kShortLengths = 70;
+constexpr int64_t k2To16 = int64_t{1} << 16;
+constexpr int64_t k2To20 = int64_t{1} << 20;
+
+Reducer reducer_of(const Setting& setting) { return reducer_named(setting.op->name); }
+
+// The dtype arguments that are valid for this op and input, and that the backend has.
+std::vector<DType> dtype_choices(const Setting& setting) {
+  const Reducer reducer = reducer_of(setting);
+  const bool needs_real =
+      reducer == Reducer::kMean || (reducer == Reducer::kNanSum && is_real(setting.dtype));
+  std::vector<DType> choices;
+  for (const DType dtype : needs_real ? real_dtypes() : all_dtypes()) {
+    if (adds(reducer) && setting.backend_has(dtype)) choices.push_back(dtype);
+  }
+  return choices;
+}
+
+bool needs_dtype(const Setting& setting) {
+  return reducer_of(setting) == Reducer::kMean && !is_real(setting.dtype);
+}
+
+Call empty_call(const Setting& setting, const Form& form, std::optional<DType> dtype) {
+  if (!dtype && needs_dtype(setting) && !dtype_choices(setting).empty()) {
+    dtype = dtype_choices(setting)[0];
+  }
+  Call call{setting.op->name, {{"x"}, {"dims"}, {"keepdim", form.keepdim}, {"dtype"}}};
+  call.at("x") = Tensor(setting.dtype, form.shape);
+  if (form.dims) call.at("dims") = *form.dims;
+  if (dtype) call.at("dtype") = std::string(name_of(*dtype));
+  return call;
+}
+
+Call filled(Draw& draw, const Form& form, Filler fill = ordinary_values,
+            std::optional<DType> dtype = {}) {
+  Call call = empty_call(draw.setting, form, dtype);
+  Canvas canvas(draw, call);
+  fill(canvas);
+  return call;
+}
+
+// Cases with these values, of up to so many terms in each output and elements in all.
+CallGenerator with_values(Filler fill, int64_t max_length, int64_t max_elements) {
+  return [=](Draw& draw) {
+    // Half are very short, since a bound is at its tightest there.
+    const int64_t longest = draw.index % 2 == 0 ? std::min<int64_t>(max_length, 4) : max_length;
+    return filled(draw, sized(draw, longest, max_elements), fill);
+  };
+}
+
+// A little past `size`, and often by no multiple of any tile.
+int64_t past(Draw& draw, int64_t size) { return size + draw.extent(size / 16); }
+
+Call axes_call(Draw& draw) {
+  constexpr std::array kRanks{2, 3, 4, 3, 4, 4, 3, 1};
+  return filled(draw, any_axes(draw, kRanks[(draw.index + draw.index / 32) % kRanks.size()]));
+}
+
+Call short_call(Draw& draw) {
+  // Fewer cases stride through the same lengths.
+  const int stride = draw.count < 2 * kShortLengths ? 11 : 1;
+  const int64_t length = 1 + draw.index / 2 * stride % kShortLengths;
+  const Placement placement = draw.index % 2 == 0 ? Placement::kInner : Placement::kOuter;
+  return filled(draw, placed(draw, placement, length, length + 1));
+}
+
+Call exact_call(Draw& draw) {
+  return filled(draw, sized(draw, draw.limit(20000), draw.limit(40000)));
+}
+
+Call whole_call(Draw& draw) {
+  const int64_t length =
+      draw.index % 2 == 0 ? draw.integer(2, 140) : draw.extent(draw.limit(40000));
+  return filled(draw, placed(draw, Placement::kWhole, length, 1));
+}
+
+Call long_call(Draw& draw) {
+  using enum Placement;
+  struct Size {
+    Placement placement;
+    int64_t length;
+    int64_t outputs;
+  };
+  constexpr std::array<Size, 9> kSizes{{{kInner, k2To16, 3},
+                                        {kOuter, k2To16, 3},
+                                        {kMiddle, k2To16, 4},
+                                        {kSplit, k2To16, 2},
+                                        {kWhole, 2 * k2To16, 1},
+                                        {kWhole, 4 * k2To16, 1},
+                                        {kWhole, k2To20, 1},
+                                        {kOuter, k2To20, 2},
+                                        {kInner, k2To20, 2}}};
+  const Size& size = kSizes[draw.index % kSizes.size()];
+  int64_t length = draw.setting.effort == Effort::kDeep ? draw.limit(size.length) : size.length;
+  // Only a count that is a power of two lets a mean be exact with every term non-zero.
+  const bool is_mean = reducer_of(draw.setting) == Reducer::kMean;
+  if (!draw.chance(is_mean ? 0.3 : 0.1)) length = past(draw, length);
+  return filled(draw, placed(draw, size.placement, length, size.outputs));
+}
+
+Call wide_call(Draw& draw) {
+  const auto placement = static_cast<Placement>(draw.index % 3);
+  if (draw.index % 12 < 3) {
+    const int64_t outputs = past(draw, k2To16);
+    return filled(draw, placed(draw, placement, draw.integer(2, 3), outputs));
+  }
+  // Tiled kernels start where neither side is short.
+  const int64_t outputs = past(draw, int64_t{32} << draw.integer(0, 7));
+  const int64_t length = past(draw, draw.limit(2 * k2To16) / outputs);
+  return filled(draw, placed(draw, placement, length, outputs));
+}
+
+Call accumulator_call(Draw& draw) {
+  const bool is_mean = reducer_of(draw.setting) == Reducer::kMean;
+  const Placement placement = next_placement(draw);
+  if (draw.index % 4 == 0) {
+    // Past where float16 stops counting, and for a mean past where it ends.
+    const int64_t length = past(draw, is_mean && draw.index % 8 == 4 ? k2To16 : 4096);
+    return filled(draw, placed(draw, placement, length, draw.integer(2, 4)), all_ones);
+  }
+  // Each scale in turn, from 4 terms to past 2^17.
+  const int64_t scale = std::min(int64_t{4} << draw.index * 7 % 33 / 2, draw.limit(2 * k2To16));
+  const int64_t length = draw.chance(is_mean ? 0.7 : 0.2) ? scale : scale + draw.extent(scale / 2);
+  const int64_t outputs = 1 + draw.extent(std::min<int64_t>(k2To16 / 4 / length, 40));
+  return filled(draw, placed(draw, placement, length, outputs), fill_cancelling_terms);
+}
+
+Call counter_call(Draw& draw) {
+  // A count that wraps to exactly zero is the only one that `any` can show.
+  constexpr std::array<int64_t, 3> kLimits{256, k2To16, 2048};
+  int64_t length = kLimits[draw.index % kLimits.size()];
+  if (reducer_of(draw.setting) != Reducer::kAny) length = past(draw, length) | 1;
+  return filled(draw, placed(draw, next_placement(draw), length, 2), counted_values);
+}
+
+// Odd and past 2^24, so float32 cannot hold the count; and 255 times it is past 2^32.
+Call huge_call(Draw& draw) {
+  const int64_t length = (16 * k2To20 + 2 * k2To16 + draw.extent(k2To16)) | 1;
+  return filled(draw, {{length}}, counted_values);
+}
+
+Call rounding_call(Draw& draw) {
+  const int64_t length = draw.pick({2, 2, 4, 16, 64});
+  return filled(draw, placed(draw, next_placement(draw), length, 48), rounding_ties);
+}
+
+Call dtype_call(Draw& draw) {
+  const std::vector<DType> choices = dtype_choices(draw.setting);
+  const DType dtype = choices[draw.index % choices.size()];
+  const size_t round = draw.index / choices.size();
+  if (round % 4 != 3 || !is_real(dtype)) {
+    return filled(draw, sized(draw, round % 2 == 0 ? 4 : 100, 300), converted_values, dtype);
+  }
+  // The accumulator follows the result type.
+  const Filler fill = is_real(draw.setting.dtype) ? fill_cancelling_terms : ordinary_values;
+  const int64_t length = int64_t{4} << draw.integer(0, 10);
+  return filled(draw, placed(draw, next_placement(draw), length, 3), fill, dtype);
+}
+
+Call empty_axis_call(Draw& draw) {
+  const Form form = with_empty_axis(draw, !selects(reducer_of(draw.setting)));
+  const std::vector<DType> choices = dtype_choices(draw.setting);
+  if (choices.empty() || draw.chance(0.8)) return filled(draw, form);
+  return filled(draw, form, ordinary_values, draw.pick(choices));
+}
+
+Call invalid_call(Draw& draw) {
+  const Setting& setting = draw.setting;
+  if (draw.index % 2 == 1 && selects(reducer_of(setting))) {
+    return empty_call(setting,
+                      draw.pick<Form>({{{0}}, {{2, 0}, IntList{1}}, {{0, 3}, IntList{-2}}}), {});
+  }
+  if (draw.index % 2 == 1 && needs_dtype(setting)) {
+    Call call = empty_call(setting, any_axes(draw, 2), setting.dtype);
+    if (draw.chance(0.5)) call.at("dtype") = None{};
+    return call;
+  }
+  return empty_call(setting, with_bad_dims(draw), {});
+}
+
+Call varied_call(Draw& draw) {
+  if (draw.chance(0.5)) return filled(draw, any_axes(draw, draw.integer(1, 4)));
+  return filled(draw, sized(draw, 1100, 5000));
+}
+
+// A result that depends on the order of the terms shows only if the sum is rounded.
+Call rounded_call(Draw& draw) {
+  const bool rounds = is_real(draw.setting.dtype) && adds(reducer_of(draw.setting));
+  const int64_t longest = draw.limit(draw.index % 2 == 0 ? 300 : k2To16);
+  const Form form = placed(draw, next_placement(draw), longest / 2 + draw.extent(longest / 2), 2);
+  return filled(draw, form, rounds ? full_mantissas : ordinary_values);
+}
+
+bool always(const Setting&) { return true; }
+bool on_reals(const Setting& setting) { return is_real(setting.dtype); }
+bool has_range(const Setting& setting) { return setting.dtype != DType::kBool; }
+bool adds_reals(const Setting& setting) { return on_reals(setting) && adds(reducer_of(setting)); }
+bool takes_dtype(const Setting& setting) { return !dtype_choices(setting).empty(); }
+
+bool may_overflow(const Setting& setting) {
+  return adds(reducer_of(setting)) && is_signed(setting.dtype);
+}
+
+bool counts(const Setting& setting) {
+  const Reducer reducer = reducer_of(setting);
+  if (adds(reducer)) return reducer != Reducer::kMean && !on_reals(setting);
+  return reducer == Reducer::kAny || reducer == Reducer::kCountNonzero;
+}
+
+// Wider integers reach these limits by their values, and one count in the narrowest type will do.
+bool counts_far(const Setting& setting) {
+  const Reducer reducer = reducer_of(setting);
+  if (!counts(setting) || reducer == Reducer::kAny || setting.effort == Effort::kQuick)
+    return false;
+  const auto is_narrower = [&](DType other) { return size_of(other) < size_of(setting.dtype); };
+  return size_of(setting.dtype) == 1 ||
+         (!adds(reducer) && std::ranges::none_of(setting.backend_dtypes, is_narrower));
+}
+
+CheckKind kind(std::string name, std::string purpose, int cases, CallGenerator generate,
+               Condition applies = always) {
+  return {std::move(name), std::move(purpose), cases, single(std::move(generate)), applies};
+}
+
+std::vector<CheckKind> all_kinds() {
+  return {
+      kind("axes",
+           "Every set of axes at ranks 1 to 4, named in every way, with and without keepdim.", 64,
+           axes_call),
+      kind("scalar", "Inputs of rank 0.", 8,
+           [](Draw& draw) { return filled(draw, any_axes(draw, 0)); }),
+      kind("rank", "Ranks 5 to 9.", 15,
+           [](Draw& draw) { return filled(draw, any_axes(draw, 5 + draw.index % 5)); }),
+      kind("empty", "Inputs with an empty axis, reduced or kept.", 18, empty_axis_call),
+      kind("short", "Every length up to 70, on the inner and the outer axis.", 2 * kShortLengths,
+           short_call),
+      kind("whole", "Reductions to one value, at lengths around vector and tile widths.", 40,
+           whole_call),
+      kind("exact", "Lengths around vector and tile widths, where every term shows in the result.",
+           40, exact_call),
+      kind("range", "Values from the whole range of the type, and values one bit apart.", 30,
+           with_values(far_and_near_values, 600, 3000), has_range),
+      kind("precision", "Sums of values with full mantissas.", 30,
+           with_values(full_mantissas, 300, 2000), adds_reals),
+      kind("rounding", "Sums of two terms, on and beside rounding ties.", 10, rounding_call,
+           adds_reals),
+      kind("accumulator", "Partial sums that a narrower accumulator cannot hold.", 33,
+           accumulator_call, adds_reals),
+      kind("overflow", "Sums at and past the end of the type's range.", 20,
+           with_values(overflowing_values, 70, 500), may_overflow),
+      kind("subnormal", "Subnormal inputs and results.", 20,
+           with_values(subnormal_values, 200, 1000), on_reals),
+      kind("zeros", "Zeros of both signs.", 10, with_values(signed_zeros, 200, 1000), on_reals),
+      kind("infinite", "Infinities at any position, of one sign or both.", 30,
+           with_values(infinite_values, 1100, 4000), on_reals),
+      kind("special", "NaN at any position.", 40, with_values(nan_values, 9000, 12000), on_reals),
+      kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
+      strided_check(30, varied_call),
+      sequence_check(5, varied_call),
+      repeat_check(4, rounded_call),
+      reversal_check(4, varied_call),
+      scaling_check(5, with_values(full_mantissas, 2000, 4000)),
+      invalid_check(12, invalid_call),
+      kind("counter", "Counts and integer sums past 8, 11 and 16 bits.", 15, counter_call, counts),
+      kind("wide", "More than 65,536 outputs, and many terms in many outputs.", 9, wide_call),
+      kind("long", "Past 2^16 and 2^20 terms, where every term shows in the result.", 9, long_call),
+      kind("huge", "A count past 2^24, and a sum of bytes past 2^32.", 1, huge_call, counts_far),
+  };
+}
+
+}  // namespace
+
+std::vector<CheckKind> checks_of(Reducer reducer) {
+  std::vector<CheckKind> kinds = all_kinds();
+  if (reducer != Reducer::kMean) return kinds;
+  // A backend without a real type cannot be asked for the mean of integers.
+  for (CheckKind& check : kinds) {
+    check.applies = [applies = check.applies](const Setting& setting) {
+      return (!needs_dtype(setting) || takes_dtype(setting)) && (!applies || applies(setting));
+    };
+  }
+  return kinds;
+}
+
+}  // namespace opconform::reduction

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "properties/op.hpp"
+#include "reference/reduction/reduction.hpp"
+
+namespace opconform::reduction {
+
+// The kinds of check for one op, the cheapest first.
+std::vector<CheckKind> checks_of(Reducer reducer);
+
+}  // namespace opconform::reduction

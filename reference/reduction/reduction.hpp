@@ -1,0 +1,64 @@
+// The eight reductions, as docs/reductions.md defines them.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "reference/call.hpp"
+#include "reference/reduction/grouping.hpp"
+
+namespace opconform::reduction {
+
+enum class Reducer { kAny, kAll, kSum, kMean, kNanSum, kCountNonzero, kMin, kMax };
+
+constexpr int64_t kMaxOutputs = int64_t{1} << 22;
+
+// In the order of Reducer.
+const std::vector<std::string>& op_names();
+// Throws UserError for another op.
+Reducer reducer_named(std::string_view op);
+
+// sum, mean and nansum, which alone take a dtype.
+inline bool adds(Reducer reducer) {
+  return reducer == Reducer::kSum || reducer == Reducer::kMean || reducer == Reducer::kNanSum;
+}
+inline bool selects(Reducer reducer) {
+  return reducer == Reducer::kMin || reducer == Reducer::kMax;
+}
+
+// What a valid call asks for. It points into the call.
+struct Reduction {
+  Reducer reducer;
+  const Tensor* x;
+  Grouping grouping;
+  Shape shape;  // of the result
+  DType result;
+
+  int64_t divisor() const { return reducer == Reducer::kMean ? grouping.length() : 1; }
+  // For each output, a State after add(term) for each term of `terms`, which has x's shape.
+  template <class State>
+  std::vector<State> add_up(const Tensor& terms) const {
+    const bool skips_nan = reducer == Reducer::kNanSum;
+    return fold_exactly(terms, grouping, State{}, [skips_nan](State& state, auto term) {
+      if (!skips_nan || !std::isnan(term)) state.add(term);
+    });
+  }
+};
+
+// These three throw InvalidInput, and the last throws UserError past kMaxOutputs.
+std::vector<bool> reduced_axes(const Call& call);
+DType result_type(Reducer reducer, DType input, std::optional<DType> requested, DType index_type);
+Reduction reduction_of(const Call& call, DType index_type);
+
+// The least and the greatest value of a bool or integer type.
+std::pair<int64_t, int64_t> limits_of(DType integer);
+// Whether dropping the fraction leaves a value of the type. If not, the conversion is undefined.
+bool converts_to(DType integer, Wide value);
+
+// The result, correctly rounded. A term whose conversion is undefined counts as 0.
+Tensor evaluate(const Reduction& reduction);
+
+}  // namespace opconform::reduction
