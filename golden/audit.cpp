@@ -1,5 +1,6 @@
 // `golden check` and `golden regenerate`.
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 #include <map>
 
 #include "golden/files.hpp"
@@ -19,19 +20,19 @@ namespace fs = std::filesystem;
 // backend had given them; a call without any expects a refusal.
 std::optional<std::string> fault_of(const CaseFile& golden, size_t i) {
   const Call& call = golden.test.calls[i];
-  const std::string kind = required_kind(call);
-  if (!kind.empty() && kind != kind_of(golden)) return "its input belongs in the kind " + kind;
-
   const bool has_values = i < golden.expected.size() && !golden.expected[i].empty();
-  if (const std::optional<std::string> reason = why_invalid(call, {})) {
-    return has_values ? "it expects values for invalid input: " + *reason
-                      : std::optional<std::string>();
+  const std::optional<std::string> invalid = why_invalid(call, {});
+  if (invalid && has_values) return "it expects values for invalid input: " + *invalid;
+  if (const std::string kind = required_kind(call); !kind_of(golden).starts_with(kind)) {
+    return "its input belongs in the kind " + kind;
   }
+  if (invalid) return std::nullopt;
   if (!has_values) return R"(its input is valid, and "expected" is missing)";
   const Verdict verdict = judge({{call}}, {{Reply::Status::kAnswered, golden.expected[i]}},
                                 Profile::named("ieee").declaration, Oracle::kPrecise);
   if (verdict.outcome == Outcome::kPass) return std::nullopt;
-  return verdict.failed() ? joined(verdict.lines, "; ") : "the judge could reject no value of it";
+  return verdict.failed() ? boost::join(verdict.lines, "; ")
+                          : "the judge could reject no value of it";
 }
 
 void judge_golden(const CaseFile& golden, const fs::path& name, GoldenAudit& audit) {

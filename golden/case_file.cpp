@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 
 #include "golden/files.hpp"
 #include "golden/numbers.hpp"
@@ -172,7 +173,8 @@ std::string indentation(size_t depth) { return std::string(2 * depth, ' '); }
 std::string block(std::string_view brackets, const std::vector<std::string>& items, size_t depth) {
   if (items.empty()) return std::string(brackets);
   const std::string line = "\n" + indentation(depth + 1);
-  return brackets[0] + line + joined(items, "," + line) + "\n" + indentation(depth) + brackets[1];
+  return brackets[0] + line + boost::join(items, "," + line) + "\n" + indentation(depth) +
+         brackets[1];
 }
 
 std::string member(std::string_view key, const std::string& value) {

@@ -1,6 +1,7 @@
 #include "golden/json_tree.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 #include <nlohmann/json.hpp>
 
 #include "reference/errors.hpp"
@@ -40,6 +41,8 @@ class JsonTree::Builder final : public nlohmann::json::json_sax_t {
   void parse() {
     const char* end = position_ + tree_.source_.size();
     nlohmann::json::sax_parse(Cursor{&position_}, Cursor{&end}, this);
+    // The parser takes a zero byte for the end.
+    if (position_ != end) tree_.fail_at(offset(), "not valid JSON: a zero byte");
   }
 
   bool null() override { return add(JsonKind::kNull, "null"); }
@@ -200,7 +203,7 @@ JsonFields::JsonFields(JsonValue object, const std::vector<std::string_view>& ke
     const auto same_key = [&](const auto& other) { return other.first == member->first; };
     if (std::ranges::count(keys, member->first) == 0) {
       member->second.fail("unknown key; the keys here are " +
-                          joined({keys.begin(), keys.end()}, ", "));
+                          boost::join(std::vector<std::string>(keys.begin(), keys.end()), ", "));
     }
     if (std::any_of(members_.begin(), member, same_key)) member->second.fail("duplicate key");
   }
@@ -232,12 +235,6 @@ std::optional<std::string_view> JsonFields::one_of(
 
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);
-  return text;
 }
 
 }  // namespace opconform

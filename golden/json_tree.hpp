@@ -92,6 +92,4 @@ class JsonFields {
 // The text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
-std::string joined(const std::vector<std::string>& parts, std::string_view separator);
-
 }  // namespace opconform

@@ -57,7 +57,14 @@ bool is_strided(const Call& call) {
   return any_tensor(call, [](const Tensor& tensor) { return tensor.layout().has_value(); });
 }
 
+bool must_be_refused(const Call& call, const Contract& contract) {
+  const Op& op = op_named(call.op);
+  return why_invalid(call, contract) && op.required_refusal &&
+         !op.required_refusal(call, contract).empty();
+}
+
 std::string required_kind(const Call& call) {
+  if (must_be_refused(call, {})) return "golden_refusal";
   if (why_invalid(call, {})) return "golden_invalid";
   if (is_strided(call)) return "golden_strided";
   if (any_tensor(call, [](const Tensor& tensor) { return tensor.size() == 0; })) {

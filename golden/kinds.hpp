@@ -6,6 +6,7 @@
 #include <string>
 
 #include "golden/case_file.hpp"
+#include "properties/contract.hpp"
 
 namespace opconform {
 
@@ -16,6 +17,8 @@ std::string kind_of(const CaseFile& golden);
 std::string purpose_of(const std::string& kind);
 
 bool is_strided(const Call& call);
+// Whether every backend must refuse it, whether or not it declares `validates`.
+bool must_be_refused(const Call& call, const Contract& contract);
 // The kind that an invalid, strided, empty or NaN input calls for. Empty for any other call.
 std::string required_kind(const Call& call);
 

@@ -23,8 +23,9 @@ bool has_types(const Call& call, const Setting& setting) {
 
 bool applies(const Call& call, const Setting& setting) {
   const Contract& contract = setting.contract;
-  return has_types(call, setting) && (contract.strided || !is_strided(call)) &&
-         (contract.validates || !why_invalid(fitted_to(call, contract), contract));
+  if (!has_types(call, setting) || (is_strided(call) && !contract.strided)) return false;
+  const Call fitted = fitted_to(call, contract);
+  return contract.validates || !why_invalid(fitted, contract) || must_be_refused(fitted, contract);
 }
 
 }  // namespace

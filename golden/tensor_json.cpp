@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/algorithm/string/join.hpp>
 #include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
 #include <cstring>
@@ -163,9 +164,9 @@ std::string lists_json(const Tensor& tensor, int64_t axis, int64_t& flat,
   const std::string deeper = indent + "  ";
   std::vector<std::string> items(tensor.extent(axis));
   for (std::string& item : items) item = lists_json(tensor, axis + 1, flat, deeper);
-  std::string line = "[" + joined(items, ", ") + "]";
+  std::string line = "[" + boost::join(items, ", ") + "]";
   if (axis + 1 == tensor.rank() || indent.size() + line.size() <= kLineWidth) return line;
-  return "[\n" + deeper + joined(items, ",\n" + deeper) + "\n" + indent + "]";
+  return "[\n" + deeper + boost::join(items, ",\n" + deeper) + "\n" + indent + "]";
 }
 
 std::string values_json(const Tensor& tensor, const std::string& indent) {
