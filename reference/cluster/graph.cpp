@@ -18,17 +18,24 @@ void validate_partition(const Call& call) {
 
 UndirectedGraph::UndirectedGraph(int64_t nodes, const std::vector<Edge>& edges)
     : starts_(nodes + 1) {
-  std::vector<Edge> arcs;
+  std::vector<int64_t> next(nodes + 1);
   for (const auto& [from, to] : edges) {
-    if (from != to) arcs.insert(arcs.end(), {{from, to}, {to, from}});
+    ++next[from];
+    ++next[to];
   }
-  std::ranges::sort(arcs);
-  arcs.erase(std::unique(arcs.begin(), arcs.end()), arcs.end());
-  for (const auto& [from, to] : arcs) {
-    ++starts_[from + 1];
-    neighbours_.push_back(to);
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<int64_t> listed(2 * edges.size());
+  for (const auto& [from, to] : edges) {
+    listed[--next[from]] = to;
+    listed[--next[to]] = from;
   }
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  for (int64_t node = 0; node < nodes; ++node) {
+    const auto first = listed.begin() + next[node];
+    const auto last = std::remove(first, listed.begin() + next[node + 1], node);
+    std::sort(first, last);
+    std::unique_copy(first, last, std::back_inserter(neighbours_));
+    starts_[node + 1] = std::ssize(neighbours_);
+  }
 }
 
 int64_t UndirectedGraph::largest_degree() const {
