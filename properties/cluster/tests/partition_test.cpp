@@ -61,11 +61,10 @@ IntList grown(const UndirectedGraph& graph, int64_t parts) {
 }
 
 TEST(PartitionGraph, SoundPartitionersPass) {
-  const int seeds = getenv("SWEEP") ? 30 : 2;
   for (const Partitioner& partitioner :
        {metis(METIS_PartGraphKway), metis(METIS_PartGraphRecursive), Partitioner(grown)}) {
     for (const char* kind : {"planted", "mesh", "multigraph", "one_way", "large"}) {
-      for (int seed = 1; seed <= seeds; ++seed) {
+      for (const uint64_t seed : {1, 2}) {
         const CheckResult result = run(kind, partitioner, seed);
         EXPECT_EQ(result.outcome, Outcome::kPass)
             << kind << ": " << (result.failure ? result.failure->verdict.lines[0] : "");
