@@ -1,4 +1,39 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
+
 add_subdirectory(worker)
+
+opconform_sources(sources)
+list(FILTER sources EXCLUDE REGEX "^(main\\.cpp|worker/|package/)")
+add_library(opconform_harness STATIC ${sources} package/init.cpp)
+opconform_expose_folder(opconform_harness harness)
+target_compile_definitions(opconform_harness PRIVATE OPCONFORM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(opconform_harness
+  PUBLIC opconform_golden opconform_properties opconform_worker
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json pugixml::pugixml tomlplusplus::tomlplusplus
+          Threads::Threads)
+
+add_executable(opconform main.cpp)
+target_include_directories(opconform SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+target_link_libraries(opconform PRIVATE opconform_harness)
+set_target_properties(opconform PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_BIN_DIR})
+get_property(modules GLOBAL PROPERTY OPCONFORM_MODULES)
+add_dependencies(opconform opconform_worker_host ${modules})
+install(TARGETS opconform EXPORT opconformTargets RUNTIME DESTINATION ${OPCONFORM_BIN_DIR})
+
+# These run once a check at most, so optimizing them would only lengthen the build.
+file(GLOB unoptimized *.cpp report/*.cpp)
+set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
+
 add_subdirectory(selftest)
 add_subdirectory(probe)
 add_subdirectory(package)
+
+opconform_add_tests(harness_tests opconform_harness nlohmann_json::nlohmann_json pugixml::pugixml)
+if(TARGET harness_tests)
+  add_dependencies(harness_tests opconform)
+endif()

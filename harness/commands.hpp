@@ -1,0 +1,30 @@
+// The subcommands, once their arguments are parsed. Each returns the exit status, and throws
+// UserError for wrong usage or a bad input file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/request.hpp"
+
+namespace opconform {
+
+ExitStatus run_gate(const Request& request);
+// `json` is a file, "-" for the standard output, or empty for lines of text.
+ExitStatus list_checks(const Request& request, const std::string& json);
+// Each path is a case file or a folder of them.
+ExitStatus replay_cases(const Request& request, const std::vector<std::string>& paths);
+ExitStatus audit_goldens(const std::string& directory, bool regenerate);
+ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths);
+ExitStatus export_cases(const Request& request, const std::string& directory);
+ExitStatus verify_cases(const Request& request, const std::string& directory);
+
+// Starts the backend and hands it to `body`, with interrupts survived. If it does not start, the
+// reports say so, lest an earlier run's be taken for this one's.
+ExitStatus with_backend(const Request& request,
+                        const std::function<ExitStatus(std::unique_ptr<Worker>)>& body);
+
+// "reduce_sum-float16-exact"
+std::string file_stem_of(std::string check);
+
+}  // namespace opconform

@@ -1,0 +1,168 @@
+#include "harness/gate_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "golden/files.hpp"
+#include "harness/text.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr uint64_t kMaxBytes = 256 << 10;
+// toml++ limits the nesting of brackets, but follows a.b.c keys until the stack runs out.
+constexpr int kMaxDotsInLine = 100;
+
+int line_of(const toml::node& node) { return static_cast<int>(node.source().begin.line); }
+
+class GateReader {
+ public:
+  explicit GateReader(std::string path) : gate_{std::move(path)} {}
+
+  GateFile read() {
+    const toml::table root = parse(read_file(gate_.path, kMaxBytes));
+    std::vector<std::string> keys = setting_keys();
+    keys.insert(keys.end(), {"options", "waiver"});
+    for (const auto& [key, node] : members(root, keys, "a gate file")) {
+      if (key == "options") {
+        read_options(*node);
+      } else if (key == "waiver") {
+        for (const toml::node* entry : elements(*node)) read_waiver(*entry);
+      } else {
+        read_setting(key, *node);
+      }
+    }
+    resolve_paths();
+    return gate_;
+  }
+
+ private:
+  [[noreturn]] void fail(int line, std::string_view why) const {
+    throw UserError(fmt::format("{}:{}: {}", gate_.path, line, why));
+  }
+
+  toml::table parse(const std::string& text) const {
+    std::istringstream lines(text);
+    int number = 1;
+    for (std::string line; std::getline(lines, line); ++number) {
+      if (std::ranges::count(line, '.') <= kMaxDotsInLine) continue;
+      fail(number, fmt::format("past the limit of {} dots in a line", kMaxDotsInLine));
+    }
+    try {
+      return toml::parse(text);
+    } catch (const toml::parse_error& error) {
+      fail(static_cast<int>(error.source().begin.line), error.description());
+    }
+  }
+
+  // By their keys in lower case.
+  std::map<std::string, const toml::node*> members(const toml::node& table,
+                                                   const std::vector<std::string>& keys,
+                                                   std::string_view what) const {
+    if (!table.is_table()) fail(line_of(table), fmt::format("{} must be a table", what));
+    std::map<std::string, const toml::node*> result;
+    for (const auto& [typed, node] : *table.as_table()) {
+      std::string key = lower_case(trimmed(typed.str()));
+      std::ranges::replace(key, '-', '_');
+      if (std::ranges::count(keys, key) == 0) {
+        fail(line_of(node), fmt::format("unknown key '{}'; the keys of {} are {}", typed.str(),
+                                        what, joined(keys)));
+      }
+      if (!result.emplace(key, &node).second) fail(line_of(node), key + " is given twice");
+    }
+    return result;
+  }
+
+  // A lone value counts as a list of one.
+  static std::vector<const toml::node*> elements(const toml::node& node) {
+    if (!node.is_array()) return {&node};
+    std::vector<const toml::node*> result;
+    for (const toml::node& element : *node.as_array()) result.push_back(&element);
+    return result;
+  }
+
+  std::string text_of(const toml::node& node, std::string_view key) const {
+    if (const auto* text = node.as_string()) return trimmed(text->get());
+    if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+    if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+    if (const auto* truth = node.as_boolean()) return truth->get() ? "true" : "false";
+    fail(line_of(node), fmt::format("{} must be a string or a number", key));
+  }
+
+  void read_setting(const std::string& key, const toml::node& node) {
+    const bool is_list = key == "ops" || key == "dtypes";
+    const auto values = is_list ? elements(node) : std::vector{&node};
+    if (values.empty()) fail(line_of(node), key + " is empty; leave it out to require all");
+    for (const toml::node* value : values) {
+      const std::string text = text_of(*value, key);
+      try {
+        gate_.settings.set(key, text);
+      } catch (const UserError& error) {
+        fail(line_of(*value), fmt::format("{}: {}", key, error.what()));
+      }
+    }
+  }
+
+  void read_options(const toml::node& table) {
+    if (!table.is_table()) fail(line_of(table), "options must be a table of keys and values");
+    for (const auto& [key, node] : *table.as_table()) {
+      gate_.settings.options[trimmed(key.str())] = text_of(node, "an option");
+    }
+  }
+
+  std::string date_of(const toml::node& node) const {
+    toml::date date{};
+    if (const auto* bare = node.as_date()) {
+      date = bare->get();
+    } else if (const auto* quoted = node.as_string()) {
+      try {
+        date = toml::parse("date = " + quoted->get())["date"].value_or(date);
+      } catch (const toml::parse_error&) {
+        date = {};
+      }
+    }
+    if (date.month == 0) fail(line_of(node), "expires must be a date, such as 2030-01-31");
+    return fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
+  }
+
+  void read_waiver(const toml::node& entry) {
+    auto keys = members(entry, {"checks", "reason", "link", "expires"}, "a [[waiver]]");
+    Waiver waiver{.entry_line = line_of(entry)};
+    if (const toml::node* reason = keys["reason"]) waiver.reason = text_of(*reason, "reason");
+    if (const toml::node* link = keys["link"]) waiver.link = text_of(*link, "link");
+    if (const toml::node* expires = keys["expires"]) waiver.expires = date_of(*expires);
+    if (waiver.reason.empty()) fail(waiver.entry_line, "the waiver needs a reason");
+    if (keys["checks"] == nullptr || elements(*keys["checks"]).empty()) {
+      fail(waiver.entry_line, "the waiver needs checks, such as [\"op/float16/*\"]");
+    }
+    for (const toml::node* glob : elements(*keys["checks"])) {
+      waiver.checks = text_of(*glob, "a check's name");
+      waiver.line = line_of(*glob);
+      if (gate_.waivers.size() == kMaxWaivers) {
+        fail(waiver.line, fmt::format("past the limit of {} waived names", kMaxWaivers));
+      }
+      gate_.waivers.push_back(waiver);
+    }
+  }
+
+  void resolve_paths() {
+    const std::filesystem::path folder = std::filesystem::path(gate_.path).parent_path();
+    std::optional<std::string>& backend = gate_.settings.backend;
+    std::optional<std::string>& python = gate_.settings.python;
+    if (backend && is_path(*backend)) backend = folder / *backend;
+    // A bare name, such as python3.11, is looked up on PATH.
+    if (python && python->find('/') != std::string::npos) python = folder / *python;
+  }
+
+  GateFile gate_;
+};
+
+}  // namespace
+
+GateFile read_gate_file(const std::string& path) { return GateReader(path).read(); }
+
+}  // namespace opconform

@@ -1,0 +1,21 @@
+// A gate file: what a project holds its backend to (docs/gate-file.md).
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/report/report.hpp"
+#include "harness/settings.hpp"
+
+namespace opconform {
+
+struct GateFile {
+  std::string path;  // empty if there is none
+  Settings settings;
+  std::vector<Waiver> waivers;
+};
+
+// Paths in the file count from its folder. Throws UserError, naming the file and the line.
+GateFile read_gate_file(const std::string& path);
+
+}  // namespace opconform

@@ -1,0 +1,12 @@
+// Ctrl-C and SIGTERM. Either ends every worker at once.
+#pragma once
+
+namespace opconform {
+
+// From now on, either signal ends the program with the status "could not run".
+void handle_signals();
+// From now on, they only set interrupted(), so that reports can still be written.
+void survive_interrupts();
+bool interrupted();
+
+}  // namespace opconform

@@ -1,0 +1,335 @@
+// The command line. Each subcommand's work is in commands.hpp.
+#include <CLI/CLI.hpp>
+
+#include "harness/commands.hpp"
+#include "harness/interrupt.hpp"
+#include "harness/package/init.hpp"
+#include "harness/probe/probe.hpp"
+#include "harness/schedule.hpp"
+#include "harness/selftest/selftest.hpp"
+#include "harness/text.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  opconform init python mine && opconform run --gate mine/gate.toml
+  opconform run --backend ./libmine.so --op 'reduce_*' --dtype float16
+  opconform replay failures/reduce_sum-float16-exact.json --backend ./libmine.so
+
+Exit status: 0 conforms, 1 does not, 2 wrong usage or a bad input file, 3 could not run.
+`opconform SUBCOMMAND --help` lists a subcommand's options.)";
+
+using Setter = std::function<void(const std::string&)>;
+
+Shard shard_from(const std::string& text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string::npos) throw UserError("expected I/N, such as 2/4");
+  const Shard shard{count_from(text.substr(0, slash), 1), count_from(text.substr(slash + 1), 1)};
+  if (shard.index > shard.count) throw UserError(fmt::format("there is no shard {}", text));
+  return shard;
+}
+
+std::string one_of(const std::string& text, const std::vector<std::string>& choices) {
+  const std::string choice = lower_case(trimmed(text));
+  if (std::ranges::count(choices, choice) > 0) return choice;
+  throw UserError(fmt::format("'{}' is none of {}", text, joined(choices)));
+}
+
+void append_list(std::vector<std::string>& items, const std::string& text) {
+  std::ranges::move(split_list(text), std::back_inserter(items));
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(const char* program) {
+    request_.program = program;
+    request_.jobs = available_cores();
+    app_.set_version_flag("--version", "opconform " + opconform_version());
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(32);
+    add_run();
+    add_list();
+    add_replay();
+    add_merge();
+    add_export();
+    add_verify();
+    add_probe();
+    add_selftest();
+    add_golden();
+    add_init();
+    app_.footer(kFooter);
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kConforms : kBadUsage;
+    }
+    if (app_.get_subcommands().empty()) {
+      std::cerr << app_.help();
+      return kBadUsage;
+    }
+    return actions_.at(app_.get_subcommands().front())();
+  }
+
+ private:
+  // The options added from here on belong to this subcommand.
+  void command(const char* name, const char* purpose, const char* examples,
+               std::function<int()> action) {
+    command_ = app_.add_subcommand(name, purpose);
+    command_->footer(std::string("Examples:\n") + examples);
+    actions_[command_] = std::move(action);
+  }
+
+  // May be repeated: a list grows, and otherwise the last value counts.
+  CLI::Option* option(const std::string& name, const char* value, const char* help, Setter set) {
+    const auto set_each = [name, set = std::move(set)](const CLI::results_t& values) {
+      try {
+        std::ranges::for_each(values, set);
+      } catch (const UserError& error) {
+        throw UserError(name == "--gate" ? error.what() : name + ": " + error.what());
+      }
+      return true;
+    };
+    return command_->add_option(name, set_each, help)->option_text(value)->take_all();
+  }
+
+  CLI::Option* text(const char* name, const char* value, const char* help, std::string& target) {
+    return option(name, value, help, [&target](const std::string& text) { target = text; });
+  }
+
+  void setting(const char* name, const char* value, const char* help, const char* key) {
+    option(name, value, help,
+           [this, key](const std::string& text) { request_.flags.set(key, text); });
+  }
+
+  void flag(const char* name, const char* help, bool& target, bool value = true) {
+    command_->add_flag_callback(
+        name, [&target, value] { target = value; }, help);
+  }
+
+  void paths(const char* name, const char* help) {
+    command_->add_option(name, paths_, help)->type_name("")->required();
+  }
+
+  void backend_options() {
+    setting("--backend", "B",
+            "cpu (default), ipu-model (a software model), numpy, torch, onnxruntime,\n"
+            "a shared library, or file.py[:Class]",
+            "backend");
+    option("--option", "KEY=VALUE", "Passed to the backend; may be repeated",
+           [this](const std::string& text) {
+             const size_t equals = text.find('=');
+             const std::string key = trimmed(text.substr(0, equals));
+             if (equals == std::string::npos || key.empty()) {
+               throw UserError(fmt::format("expected KEY=VALUE, not '{}'", text));
+             }
+             request_.flags.options[key] = trimmed(text.substr(equals + 1));
+           });
+    setting("--python", "EXE", "The interpreter of a Python backend (default: python3)", "python");
+    setting("--timeout", "SECONDS", "The longest that one call may take (default: 60)", "timeout");
+  }
+
+  void gate_options() {
+    option("--gate", "FILE", "Settings, required ops and waivers, in TOML",
+           [this](const std::string& path) { request_.gate = read_gate_file(path); });
+    setting("--profile", "ieee|ipu", "Hold the backend to this, whatever it declares", "profile");
+  }
+
+  void op_options() {
+    setting("--op", "GLOB,...", "Only these ops", "ops");
+    setting("--dtype", "TYPE,...", "These types (default: those declared)", "dtypes");
+  }
+
+  void selection_options() {
+    op_options();
+    option("--check", "GLOB,...", "Only these checks, named op/dtype/kind",
+           [this](const std::string& text) { append_list(request_.checks, text); });
+  }
+
+  void case_options(const char* effort_help = "quick, standard (default) or deep") {
+    setting("--effort", "EFFORT", effort_help, "effort");
+    setting("--seed", "N|random", "The seed of every case (default: 1)", "seed");
+  }
+
+  void shard_option() {
+    option("--shard", "I/N", "Only part I of N, counted from 1",
+           [this](const std::string& text) { request_.shard = shard_from(text); });
+  }
+
+  void jobs_option() {
+    option("--jobs", "N", "Workers at once (default: the cores)",
+           [this](const std::string& text) { request_.jobs = count_from(text, 1); });
+  }
+
+  void verdict_options() {
+    flag("--fail-fast", "Stop at the first check that fails", request_.fail_fast);
+    flag("--allow-unsupported", "What the backend lacks does not fail the run",
+         request_.allow_unsupported);
+    report_options();
+  }
+
+  void oracle_option() {
+    option("--oracle", "auto|precise", "precise judges every case in multiprecision",
+           [this](const std::string& text) {
+             const bool precise = one_of(text, {"auto", "precise"}) == "precise";
+             request_.oracle = precise ? Oracle::kPrecise : Oracle::kAuto;
+           });
+  }
+
+  void report_options() {
+    text("--json", "FILE", "Write a JSON report", request_.reports.json);
+    text("--junit", "FILE", "Write a JUnit report", request_.reports.junit);
+    text("--html", "FILE", "Write a report as one HTML page", request_.reports.html);
+  }
+
+  void add_run() {
+    command("run", "Gate a backend",
+            "  opconform run --backend mine.py --op reduce_sum --effort quick\n"
+            "  opconform run --gate gate.toml --shard 2/4 --json shard2.json\n"
+            "  opconform run --gate gate.toml --effort deep --seed random --html nightly.html",
+            [this] { return run_gate(request_); });
+    backend_options();
+    gate_options();
+    selection_options();
+    case_options();
+    shard_option();
+    jobs_option();
+    setting("--max-shapes", "N", "The most distinct shapes that one check sends", "max_shapes");
+    flag("--no-shrink", "Report a failing case as it was found", request_.shrink, false);
+    oracle_option();
+    verdict_options();
+    text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+  }
+
+  void add_list() {
+    command("list", "List the checks that `run` would run, with their purposes",
+            "  opconform list --op 'reduce_*' --dtype float16\n"
+            "  opconform list --gate gate.toml --json",
+            [this] { return list_checks(request_, list_json_); });
+    backend_options();
+    gate_options();
+    selection_options();
+    case_options();
+    shard_option();
+    option("--json", "[FILE]", "As JSON, to FILE or the standard output",
+           [this](const std::string& path) { list_json_ = path.empty() ? "-" : path; })
+        ->expected(0, 1);
+  }
+
+  void add_replay() {
+    command("replay", "Run saved or hand-typed cases on a backend",
+            "  opconform replay failures/reduce_sum-float16-exact.json --backend numpy\n"
+            "  opconform replay corpus --gate gate.toml --junit corpus.xml",
+            [this] { return replay_cases(request_, paths_); });
+    paths("CASE", "Case files, or folders of them");
+    backend_options();
+    gate_options();
+    jobs_option();
+    verdict_options();
+  }
+
+  void add_merge() {
+    command("merge", "Join the JSON reports of all shards, and give the gate's verdict",
+            "  opconform merge shard*.json --html report.html",
+            [this] { return merge_reports(paths_, request_.reports); });
+    paths("REPORT", "One JSON report for each shard");
+    report_options();
+  }
+
+  void add_export() {}
+  void add_verify() {}
+
+  void add_probe() {
+    command("probe", "Find a backend's arithmetic by experiment, and the contract that fits it",
+            "  opconform probe --backend numpy --op reduce_sum --dtype float16", [this] {
+              require_writable(request_.reports);
+              return run_probe(request_.backend(), request_.selection(), request_.reports.json);
+            });
+    backend_options();
+    option("--gate", "FILE", "Take the backend, ops and types from a gate file",
+           [this](const std::string& path) { request_.gate = read_gate_file(path); });
+    op_options();
+    text("--json", "FILE", "Write the findings as JSON", request_.reports.json);
+  }
+
+  void add_selftest() {
+    command("selftest", "Score the gate on faulty and correct backends",
+            "  opconform selftest\n  opconform selftest --only correct --seeds 20", [this] {
+              require_writable({selftest_.json});
+              selftest_.seed = request_.search().seed;
+              selftest_.effort = request_.whole_gate().effort;
+              selftest_.jobs = request_.jobs;
+              return run_selftest(selftest_);
+            });
+    option("--variant", "GLOB,...", "Only these variants",
+           [this](const std::string& text) { append_list(selftest_.variants, text); });
+    option("--only", "faulty|correct", "Only variants of this sort",
+           [this](const std::string& text) {
+             selftest_.only = one_of(text, {"faulty", "correct"});
+           });
+    case_options();
+    option("--seeds", "N", "How many seeds, counting up from --seed",
+           [this](const std::string& text) { selftest_.seeds = count_from(text, 1); });
+    jobs_option();
+    flag("--no-baselines", "Leave out the scores of other ways to test", selftest_.baselines,
+         false);
+    flag("--no-shrink", "Leave failing cases as they were found", selftest_.shrink, false);
+    text("--json", "FILE", "Write the scores as JSON", selftest_.json);
+  }
+
+  void add_golden() {
+    command("golden", "Check the golden files against the reference, or write them again",
+            "  opconform golden check\n  opconform golden regenerate --dir golden/data",
+            [this] { return audit_goldens(directory_, choice_ == "regenerate"); });
+    option("ACTION", "check|regenerate", "Published goldens are never rewritten",
+           [this](const std::string& text) {
+             choice_ = one_of(text, {"check", "regenerate"});
+           })
+        ->required();
+    text("--dir", "DIR", "The goldens' folder (default: the installed one)", directory_);
+  }
+
+  void add_init() {
+    command("init", "Write a small working backend, with its gate file",
+            "  opconform init c mine\n  opconform init python mine", [this] {
+              init_backend(choice_, directory_);
+              return kConforms;
+            });
+    option("LANGUAGE", "c|python", "The backend's language", [this](const std::string& text) {
+      choice_ = one_of(text, {"c", "python"});
+    })->required();
+    text("DIR", " ", "The folder to write", directory_)->required();
+  }
+
+  CLI::App app_{"A conformance gate for ML operator backends.", "opconform"};
+  CLI::App* command_ = nullptr;
+  std::map<const CLI::App*, std::function<int()>> actions_;
+
+  Request request_;
+  SelftestOptions selftest_;
+  std::vector<std::string> paths_;
+  std::string directory_;
+  std::string choice_;
+  std::string list_json_;
+};
+
+}  // namespace
+}  // namespace opconform
+
+int main(int argc, char** argv) {
+  using namespace opconform;
+  try {
+    handle_signals();
+    return CommandLine(argv[0]).run(argc, argv);
+  } catch (const UserError& error) {
+    print_error(error.what());
+    return kBadUsage;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return kCouldNotRun;
+  }
+}

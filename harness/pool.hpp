@@ -1,0 +1,32 @@
+// Runs checks on several workers at once, with the results that one worker would give.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "harness/request.hpp"
+
+namespace opconform {
+
+using Cancelled = std::function<bool()>;
+
+struct Task {
+  CheckRecord record;
+  // Empty if the record is final as it stands.
+  std::function<CheckResult(Backend&, const Cancelled&)> run;
+};
+
+// Sees each record, waivers applied, just before it joins the report. Never called twice at once.
+using OnRecord = std::function<void(CheckRecord&, const std::optional<Failure>&)>;
+
+// Adds the tasks' records to the report in order, or says there why it stopped. `first` is a worker
+// of request.backend(); up to request.jobs - 1 more are started.
+//
+// A backend that keeps hanging, or no longer starts, is given up on: first for one op, then
+// altogether. The checks that this leaves unrun are marked as timed out or crashed.
+void run_tasks(std::vector<Task> tasks, std::unique_ptr<Worker> first, const Request& request,
+               Report& report, const OnRecord& on_record);
+
+}  // namespace opconform

@@ -1,0 +1,191 @@
+#include "harness/report/report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <set>
+
+#include "harness/report/waivers.hpp"
+#include "harness/text.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr std::array kStatusNames{"inconclusive", "pass",    "waived", "unsupported",
+                                  "fail",         "timeout", "crash"};
+
+bool any_passed(const Report& report) {
+  return std::ranges::count(report.checks, Status::kPass, &CheckRecord::status) > 0;
+}
+
+void append_once(std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+// A weaker contract that explains failures is one cause across a family, whose ops share the first
+// word of their names. Without one, two ops' failures are taken for two faults.
+std::string cause_key(const CheckRecord& check) {
+  if (check.cases == 0) return joined(check.lines);
+  const std::string scope =
+      check.conforms_under.empty() ? check.op : check.op.substr(0, check.op.find('_'));
+  return joined({scope, name_of(check.status), check.cause, joined(check.conforms_under)});
+}
+
+// Broadest first.
+std::array<std::string, 3> globs_over(const CheckRecord& check) {
+  const std::string kind = check.name.substr(check.name.rfind('/') + 1);
+  return {check.op + "/*", check.op + "/" + check.dtype + "/*", check.op + "/*/" + kind};
+}
+
+}  // namespace
+
+std::string name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
+
+Status status_named(const std::string& name) {
+  const auto* found = std::ranges::find(kStatusNames, name);
+  if (found == kStatusNames.end()) throw UserError(fmt::format("unknown status '{}'", name));
+  return static_cast<Status>(found - kStatusNames.begin());
+}
+
+ExitStatus exit_status(const Report& report) {
+  if (!report.errors.empty()) return kCouldNotRun;
+  if (std::ranges::any_of(report.checks, &CheckRecord::blocks)) return kDoesNotConform;
+  if (!report.complete()) return kCouldNotRun;
+  return any_passed(report) && waiver_problems(report).empty() ? kConforms : kDoesNotConform;
+}
+
+std::string verdict_line(const Report& report) {
+  Tally tally;
+  int64_t cases = 0;
+  for (const CheckRecord& check : report.checks) {
+    tally.add(check);
+    cases += check.cases;
+  }
+  std::vector<std::string> parts;
+  if (!report.checks.empty()) parts.push_back(tally.text() + ", in " + counted(cases, "case"));
+  if (!any_passed(report)) parts.emplace_back("no check passed");
+  if (const size_t problems = waiver_problems(report).size()) {
+    parts.push_back(counted(problems, "waiver") + " to mend");
+  }
+  if (!report.stopped.empty()) {
+    parts.push_back(fmt::format("incomplete: {}, with {} not run", report.stopped,
+                                counted(report.not_run, "check")));
+  }
+  const ExitStatus status = exit_status(report);
+  const char* verdict = status == kConforms         ? "CONFORMS"
+                        : status == kDoesNotConform ? "DOES NOT CONFORM"
+                                                    : "NO VERDICT";
+  return fmt::format("{}: {}", verdict, joined(parts, "; "));
+}
+
+std::string title_of(const Report& report) {
+  const std::string& name = report.backend_name.empty() ? report.backend : report.backend_name;
+  std::vector parts{trimmed(name + " " + report.backend_version)};
+  for (const auto& [key, value] : report.options) parts.push_back(key + "=" + value);
+  if (!report.effort.empty()) {
+    parts.push_back(fmt::format("{} effort, seed {}", report.effort, report.seed));
+  }
+  if (report.max_shapes > 0) parts.push_back(counted(report.max_shapes, "shape") + " a check");
+  if (report.shard.count > 1) {
+    parts.push_back(fmt::format("shard {}/{}", report.shard.index, report.shard.count));
+  }
+  return joined(parts);
+}
+
+std::vector<std::string> contract_lines(const Report& report) {
+  std::vector lines{
+      fmt::format("contract: {}, with {} from ieee",
+                  report.profile.empty() ? "as declared" : "profile " + report.profile,
+                  report.departures.empty() ? "no departure" : "these departures")};
+  for (const auto& [departure, ops] : report.departures) {
+    lines.push_back(fmt::format("  {} in {}", departure,
+                                ops == std::vector<std::string>{"*"} ? "every op" : joined(ops)));
+  }
+  return lines;
+}
+
+std::string heading_of(const CheckRecord& check) {
+  std::string heading = upper_case(name_of(check.status)) + " " + check.name;
+  if (check.cases > 0) heading += "   after " + counted(check.cases, "case");
+  if (!check.shrunk_from.empty()) heading += ", shrunk from " + check.shrunk_from;
+  return heading;
+}
+
+std::vector<std::string> details_of(const CheckRecord& check) {
+  std::vector<std::string> lines = check.lines;
+  if (!check.replay.empty()) lines.push_back("replay: " + check.replay);
+  return lines;
+}
+
+std::string Tally::text() const {
+  std::vector<std::string> parts;
+  for (const auto& [status, count] : std::views::reverse(counts)) {
+    parts.push_back(fmt::format("{} {}", count, name_of(status)));
+  }
+  return joined(parts);
+}
+
+std::string Tally::cell() const {
+  int total = 0;
+  for (const auto& [status, count] : counts) total += count;
+  const int count = counts.at(worst());
+  const std::string name = name_of(worst());
+  if (count == total && worst() == Status::kUnsupported) return name;
+  return fmt::format("{}{} {}", count, count == total ? "" : fmt::format("/{}", total),
+                     worst() >= Status::kFail ? upper_case(name) : name);
+}
+
+Matrix matrix_of(const Report& report) {
+  Matrix matrix;
+  std::set<DType> dtypes;
+  for (const CheckRecord& check : report.checks) {
+    append_once(matrix.ops, check.op);
+    dtypes.insert(dtype_named(check.dtype));
+    matrix.cells[{check.op, check.dtype}].add(check);
+  }
+  for (const DType dtype : dtypes) matrix.dtypes.emplace_back(name_of(dtype));
+  return matrix;
+}
+
+std::vector<FailureGroup> failure_groups(const Report& report) {
+  std::vector<FailureGroup> groups;
+  std::map<std::string, size_t> group_of;
+  for (const CheckRecord& check : report.checks) {
+    if (!check.blocks()) continue;
+    const auto [entry, is_new] = group_of.emplace(cause_key(check), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(&check);
+  }
+  for (FailureGroup& group : groups) {
+    const auto smallest = std::ranges::min_element(group, {}, &CheckRecord::case_size);
+    std::rotate(group.begin(), smallest, smallest + 1);
+  }
+  return groups;
+}
+
+std::vector<std::string> short_names(const FailureGroup& group, const Report& report) {
+  std::map<std::string, int> in_group;
+  std::map<std::string, int> in_report;
+  for (const CheckRecord* check : group) {
+    for (const std::string& glob : globs_over(*check)) ++in_group[glob];
+  }
+  for (const CheckRecord& check : report.checks) {
+    for (const std::string& glob : globs_over(check)) ++in_report[glob];
+  }
+  const bool saw_all = report.whole_ops && std::ssize(report.checks) == report.planned;
+  const auto stands_for_them = [&](const std::string& glob) {
+    return saw_all && in_group[glob] > 1 && in_group[glob] == in_report[glob];
+  };
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const CheckRecord* check : group) {
+    const auto globs = globs_over(*check);
+    const auto* glob = std::ranges::find_if(globs, stands_for_them);
+    const std::string& name = glob == globs.end() ? check->name : *glob;
+    if (seen.insert(name).second) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace opconform

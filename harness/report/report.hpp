@@ -1,0 +1,134 @@
+// What a run found, as plain data. The console, every report file and the exit status are
+// functions of it alone, which is what lets `merge` stand in for an unsharded run.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/plan.hpp"
+
+namespace opconform {
+
+enum ExitStatus { kConforms = 0, kDoesNotConform = 1, kBadUsage = 2, kCouldNotRun = 3 };
+
+// From best to worst.
+enum class Status { kInconclusive, kPass, kWaived, kUnsupported, kFail, kTimeout, kCrash };
+
+std::string name_of(Status status);
+// Throws UserError.
+Status status_named(const std::string& name);
+
+struct CheckRecord {
+  std::string name;
+  std::string op;
+  std::string dtype;
+  std::string purpose;
+  int position = 0;      // in the plan that all shards share
+  bool required = true;  // false if it may be unsupported
+  Status status = Status::kInconclusive;
+  int cases = 0;
+
+  std::string cause;
+  std::vector<std::string> lines;  // why it did not pass; may hold a backend's text, unescaped
+  std::vector<std::string> conforms_under;
+  std::string shrunk_from;
+  int64_t case_size = 0;
+  std::string case_file;
+  std::string replay;  // a shell command
+  std::string waiver;  // the reason, if it is waived
+
+  double worst_share = 0;
+  std::map<int64_t, double> share_by_length;
+  std::vector<int64_t> histogram;
+  std::map<std::string, int> reached;
+  int64_t terms = 0;
+  double judge_seconds = 0;
+  double seconds = 0;
+
+  bool failed() const { return status >= Status::kFail; }
+  bool blocks() const { return failed() || (required && status == Status::kUnsupported); }
+};
+
+constexpr size_t kMaxWaivers = 2'000;
+
+// One glob of a gate file's waiver.
+struct Waiver {
+  std::string checks;
+  std::string reason;
+  std::string link;
+  std::string expires;  // YYYY-MM-DD, the last day on which it holds; or empty
+  int line = 0;         // of the glob
+  int entry_line = 0;   // of its [[waiver]]
+  int matches = 0;      // among all the gate's checks, selected or not
+};
+
+struct Report {
+  std::string version;
+  std::string date;     // YYYY-MM-DD, in UTC
+  std::string backend;  // as the user named it
+  std::string backend_name;
+  std::string backend_version;
+  std::map<std::string, std::string> options;
+  std::string profile;          // empty where the backend's declaration counts
+  std::string contract = "{}";  // JSON
+  // The ops under each "key=value" that departs from ieee.
+  std::map<std::string, std::vector<std::string>> departures;
+  uint64_t seed = 0;
+  std::string effort;
+  int max_shapes = 0;
+  std::string gate;  // the file, or empty
+  std::vector<Waiver> waivers;
+
+  Shard shard;
+  int planned = 0;                  // checks, in all shards
+  std::string plan_digest;          // of their names
+  bool whole_ops = false;           // the plan has every type and kind of its ops
+  int not_run = 0;                  // of this shard's checks
+  std::string stopped;              // why the run ended early; empty if it did not
+  std::vector<std::string> errors;  // a backend that did not load, or our own faults
+  std::vector<CheckRecord> checks;
+
+  bool complete() const { return stopped.empty() && errors.empty(); }
+};
+
+ExitStatus exit_status(const Report& report);
+// "DOES NOT CONFORM: 2 fail, 40 pass; 3100 cases"
+std::string verdict_line(const Report& report);
+// "numpy 2.4.6, standard effort, seed 1, shard 1/4"
+std::string title_of(const Report& report);
+// The contract that counted, then a line for each departure from ieee.
+std::vector<std::string> contract_lines(const Report& report);
+
+// "FAIL reduce_sum/float16/exact   after 12 cases, shrunk from [7, 4099]"
+std::string heading_of(const CheckRecord& check);
+// What stands under that heading.
+std::vector<std::string> details_of(const CheckRecord& check);
+
+// How many checks have each status.
+struct Tally {
+  std::map<Status, int> counts;
+
+  void add(const CheckRecord& check) { ++counts[check.status]; }
+  Status worst() const { return counts.rbegin()->first; }
+  // "2 fail, 40 pass"
+  std::string text() const;
+  // "12 pass" or "2/12 FAIL"
+  std::string cell() const;
+};
+
+struct Matrix {
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+  std::map<std::pair<std::string, std::string>, Tally> cells;  // by op and type
+};
+
+Matrix matrix_of(const Report& report);
+
+// Blocking checks that seem to have one cause. The one with the smallest case comes first.
+using FailureGroup = std::vector<const CheckRecord*>;
+std::vector<FailureGroup> failure_groups(const Report& report);
+// Their names, with a glob wherever it stands for several of them and for nothing else.
+std::vector<std::string> short_names(const FailureGroup& group, const Report& report);
+
+}  // namespace opconform

@@ -1,0 +1,41 @@
+// What the user asked for: the command line, over the gate file, over the defaults.
+#pragma once
+
+#include <string>
+
+#include "harness/gate_file.hpp"
+#include "harness/report/files.hpp"
+#include "harness/worker/worker.hpp"
+#include "properties/search.hpp"
+
+namespace opconform {
+
+struct Request {
+  std::string program;  // as it was typed, so that a printed command works in the same shell
+  Settings flags;
+  GateFile gate;
+  std::vector<std::string> checks;  // globs
+  Shard shard;
+  int jobs = 1;
+  bool fail_fast = false;
+  bool allow_unsupported = false;
+  bool shrink = true;
+  Oracle oracle = Oracle::kAuto;
+  ReportPaths reports;
+  std::string failures = "failures";
+
+  BackendSpec backend() const;
+  const Profile* profile() const;
+  SearchOptions search() const;
+  // The contracts that the backend is held to.
+  Declaration declaration(const BackendInfo& backend) const;
+  // All that the gate file asks for, and the part of it that the command line selects.
+  Selection whole_gate() const;
+  Selection selection() const;
+  std::string replay_command(const std::string& case_file) const;
+};
+
+// The cores that this process may run on.
+int available_cores();
+
+}  // namespace opconform

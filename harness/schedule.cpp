@@ -1,0 +1,177 @@
+#include "harness/schedule.hpp"
+
+#include <algorithm>
+#include <boost/crc.hpp>
+#include <ctime>
+#include <set>
+
+#include "harness/text.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr size_t kMaxLineBytes = 1000;
+constexpr size_t kMaxLines = 80;
+
+std::string today() {
+  const std::time_t now = std::time(nullptr);
+  std::tm day{};
+  gmtime_r(&now, &day);
+  return fmt::format("{:04}-{:02}-{:02}", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);
+}
+
+std::string digest_of(const std::vector<Check>& plan) {
+  boost::crc_32_type crc;
+  for (const Check& check : plan) {
+    const std::string entry = fmt::format("{} {}\n", check.name(), check.count);
+    crc.process_bytes(entry.data(), entry.size());
+  }
+  return fmt::format("{:08x}", crc.checksum());
+}
+
+// What the gate file names stays required, whatever the command line allows.
+bool is_required(const Check& check, const Request& request) {
+  const Settings& gate = request.gate.settings;
+  const Setting& setting = check.setting;
+  const bool lacks_type = !setting.op->dtypes.empty() && !setting.backend_has(setting.dtype);
+  return !request.allow_unsupported || !gate.ops.empty() || (!gate.dtypes.empty() && lacks_type);
+}
+
+CheckRecord record_for(const Check& check, const BackendInfo& backend) {
+  CheckRecord record{check.name(), check.setting.op->name,
+                     std::string(name_of(check.setting.dtype)), check.kind.purpose};
+  if (const std::string reason = why_unsupported(backend, check.setting); !reason.empty()) {
+    record.status = Status::kUnsupported;
+    record.cause = "unsupported";
+    record.lines = {reason};
+  }
+  return record;
+}
+
+void count_matches(std::vector<Waiver>& waivers, const std::vector<Check>& plan,
+                   const std::vector<Check>& whole_gate) {
+  std::set<std::string> names;
+  for (const Check& check : plan) names.insert(check.name());
+  for (const Check& check : whole_gate) names.insert(check.name());
+  for (Waiver& waiver : waivers) {
+    for (const std::string& name : names) waiver.matches += glob_matches(waiver.checks, name);
+  }
+}
+
+Status status_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::kPass:
+      return Status::kPass;
+    case Outcome::kUnsupported:
+      return Status::kUnsupported;
+    case Outcome::kFail:
+      return Status::kFail;
+    case Outcome::kTimeout:
+      return Status::kTimeout;
+    case Outcome::kCrash:
+      return Status::kCrash;
+    default:
+      return Status::kInconclusive;
+  }
+}
+
+// A backend chooses the length of its messages.
+std::vector<std::string> abridged(std::vector<std::string> lines) {
+  if (lines.size() > kMaxLines) {
+    *lines.erase(lines.begin() + kMaxLines / 2, lines.end() - kMaxLines / 2) = "...";
+  }
+  for (std::string& line : lines) {
+    if (line.size() > kMaxLineBytes) line = line.substr(0, kMaxLineBytes) + "...";
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string opconform_version() { return OPCONFORM_VERSION; }
+
+Report empty_report(const Request& request) {
+  const BackendSpec spec = request.backend();
+  Report report{opconform_version(), today(), spec.backend};
+  report.options = spec.options;
+  if (request.profile() != nullptr) report.profile = request.profile()->name;
+  report.seed = request.search().seed;
+  report.effort = name_of(request.whole_gate().effort);
+  report.max_shapes = request.search().max_shapes;
+  report.gate = request.gate.path;
+  report.shard = request.shard;
+  return report;
+}
+
+void describe_backend(Report& report, const BackendInfo& backend, const Declaration& declaration,
+                      const std::vector<CheckRecord>& records) {
+  report.backend_name = backend.name;
+  report.backend_version = backend.version;
+  report.contract = declaration.to_json();
+  size_t ops = 0;
+  for (const Op& op : all_ops()) {
+    if (std::ranges::count(records, op.name, &CheckRecord::op) == 0) continue;
+    ++ops;
+    for (const std::string& departure : departures_from_ieee(declaration.contract_for(op.name))) {
+      report.departures[departure].push_back(op.name);
+    }
+  }
+  for (auto& [departure, names] : report.departures) {
+    if (ops > 1 && names.size() == ops) names = {"*"};
+  }
+}
+
+Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
+  Schedule schedule{request.declaration(backend), {}, {}, empty_report(request)};
+  const auto plan_of = [&](const Selection& selection) {
+    return plan_checks(backend, schedule.declaration, selection, installed_goldens());
+  };
+  const std::vector<Check> plan = plan_of(request.selection());
+  std::vector<CheckRecord> records;
+  for (int position = 0; const Check& check : plan) {
+    CheckRecord& record = records.emplace_back(record_for(check, backend));
+    record.position = position++;
+    record.required = is_required(check, request);
+  }
+  for (const int position : shard_positions(plan, backend, request.shard)) {
+    schedule.checks.push_back(plan[position]);
+    schedule.records.push_back(records[position]);
+  }
+  if (schedule.checks.empty()) {
+    throw UserError(fmt::format("shard {}/{} is empty: the selection has {}", request.shard.index,
+                                request.shard.count, counted(std::ssize(plan), "check")));
+  }
+
+  Report& report = schedule.report;
+  describe_backend(report, backend, schedule.declaration, records);
+  report.planned = static_cast<int>(plan.size());
+  report.plan_digest = digest_of(plan);
+  report.whole_ops = request.flags.dtypes.empty() && request.checks.empty();
+  report.waivers = request.gate.waivers;
+  if (!report.waivers.empty()) count_matches(report.waivers, plan, plan_of(request.whole_gate()));
+  return schedule;
+}
+
+void record_result(CheckRecord& record, const CheckResult& result) {
+  record.status = status_of(result.outcome);
+  record.cases = result.cases;
+  if (const std::optional<Failure>& failure = result.failure) {
+    record.cause = failure->verdict.cause;
+    record.lines = abridged(describe(*failure));
+    record.conforms_under = failure->conforms_under;
+    record.shrunk_from = failure->shrunk_from;
+    record.case_size = case_size(failure->smallest);
+  } else if (record.status == Status::kUnsupported) {
+    record.cause = "unsupported";
+    record.lines = abridged({result.note.empty() ? "the backend declined a case" : result.note});
+  }
+  record.worst_share = result.worst_share;
+  record.share_by_length = result.share_by_length;
+  record.histogram = result.histogram;
+  record.reached = result.reached;
+  record.terms = result.terms;
+  record.judge_seconds = result.judge_seconds;
+}
+
+}  // namespace opconform

@@ -1,0 +1,94 @@
+#include "harness/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <random>
+#include <sstream>
+
+#include "harness/plan.hpp"
+#include "harness/text.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr std::array kEffortNames{"quick", "standard", "deep"};
+constexpr int kMaxCount = 1'000'000;
+constexpr double kMaxSeconds = 1e6;
+
+template <class Number>
+std::optional<Number> number_from(const std::string& text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+uint64_t seed_from(const std::string& text) {
+  if (lower_case(text) == "random") return std::random_device()();
+  if (const auto seed = number_from<uint64_t>(text)) return *seed;
+  throw UserError(fmt::format("'{}' is neither a whole number below 2^64 nor 'random'", text));
+}
+
+double seconds_from(const std::string& text) {
+  const double seconds = number_from<double>(text).value_or(0);
+  if (seconds > 0 && seconds <= kMaxSeconds) return seconds;
+  throw UserError(
+      fmt::format("'{}' is not a number of seconds above 0 and at most {}", text, kMaxSeconds));
+}
+
+}  // namespace
+
+void Settings::set(const std::string& key, const std::string& value) {
+  const std::string text = trimmed(value);
+  if (text.empty()) throw UserError("the value is empty");
+  if (key == "backend") backend = is_path(text) ? text : lower_case(text);
+  if (key == "python") python = text;
+  if (key == "profile") profile = &Profile::named(text);
+  if (key == "effort") effort = effort_named(text);
+  if (key == "seed") seed = seed_from(text);
+  if (key == "timeout") timeout = seconds_from(text);
+  if (key == "max_shapes") max_shapes = count_from(text, 1);
+  if (key == "ops") {
+    for (const std::string& glob : split_list(text)) require_op_glob(ops.emplace_back(glob));
+  }
+  if (key == "dtypes") {
+    for (const std::string& name : split_list(text)) dtypes.push_back(dtype_named(name));
+  }
+}
+
+const std::vector<std::string>& setting_keys() {
+  static const std::vector<std::string> keys{"backend", "python",     "profile", "effort", "seed",
+                                             "timeout", "max_shapes", "ops",     "dtypes"};
+  return keys;
+}
+
+std::string name_of(Effort effort) { return kEffortNames[static_cast<size_t>(effort)]; }
+
+Effort effort_named(const std::string& name) {
+  const auto* found = std::ranges::find(kEffortNames, lower_case(name));
+  if (found != kEffortNames.end()) return static_cast<Effort>(found - kEffortNames.begin());
+  throw UserError(fmt::format("unknown effort '{}'; the efforts are quick, standard, deep", name));
+}
+
+int count_from(const std::string& text, int least) {
+  const int count = number_from<int>(trimmed(text)).value_or(least - 1);
+  if (count >= least && count <= kMaxCount) return count;
+  throw UserError(fmt::format("'{}' is not a whole number from {} to {}", text, least, kMaxCount));
+}
+
+std::vector<std::string> split_list(const std::string& text) {
+  std::vector<std::string> items;
+  std::istringstream stream(text);
+  for (std::string item; std::getline(stream, item, ',');) items.push_back(trimmed(item));
+  std::erase(items, "");
+  if (items.empty()) throw UserError("the list is empty");
+  return items;
+}
+
+bool is_path(const std::string& backend) {
+  return backend.find_first_of("/.") != std::string::npos;
+}
+
+}  // namespace opconform

@@ -1,0 +1,42 @@
+// The settings that both a gate file and the command line can give.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "properties/op.hpp"
+
+namespace opconform {
+
+struct Settings {
+  std::optional<std::string> backend;
+  std::map<std::string, std::string> options;
+  std::optional<std::string> python;
+  const Profile* profile = nullptr;
+  std::optional<Effort> effort;
+  std::optional<uint64_t> seed;
+  std::optional<double> timeout;
+  std::optional<int> max_shapes;
+  std::vector<std::string> ops;  // globs
+  std::vector<DType> dtypes;
+
+  // By the gate file's key. A list takes "a, b" and grows with each call. Throws UserError.
+  void set(const std::string& key, const std::string& value);
+};
+
+// The keys that Settings::set takes.
+const std::vector<std::string>& setting_keys();
+
+std::string name_of(Effort effort);
+// These three throw UserError.
+Effort effort_named(const std::string& name);
+int count_from(const std::string& text, int least);
+// The items between commas, without the spaces around them. An empty list is an error.
+std::vector<std::string> split_list(const std::string& text);
+
+// True for a library's or a script's path, and false for the name of a backend that we ship.
+bool is_path(const std::string& backend);
+
+}  // namespace opconform
