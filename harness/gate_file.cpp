@@ -70,7 +70,7 @@ class GateReader {
       std::ranges::replace(key, '-', '_');
       if (std::ranges::count(keys, key) == 0) {
         fail(line_of(node), fmt::format("unknown key '{}'; the keys of {} are {}", typed.str(),
-                                        what, joined(keys)));
+                                        what, listed(keys)));
       }
       if (!result.emplace(key, &node).second) fail(line_of(node), key + " is given twice");
     }

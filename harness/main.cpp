@@ -34,7 +34,7 @@ Shard shard_from(const std::string& text) {
 std::string one_of(const std::string& text, const std::vector<std::string>& choices) {
   const std::string choice = lower_case(trimmed(text));
   if (std::ranges::count(choices, choice) > 0) return choice;
-  throw UserError(fmt::format("'{}' is none of {}", text, joined(choices)));
+  throw UserError(fmt::format("'{}' is none of {}", text, listed(choices)));
 }
 
 void append_list(std::vector<std::string>& items, const std::string& text) {
@@ -283,7 +283,7 @@ class CommandLine {
 
   void add_golden() {
     command("golden", "Check the golden files against the reference, or write them again",
-            "  opconform golden check\n  opconform golden regenerate --dir golden/data",
+            "  opconform golden check\n  opconform golden regenerate --dir golden/cases",
             [this] { return audit_goldens(directory_, choice_ == "regenerate"); });
     option("ACTION", "check|regenerate", "Published goldens are never rewritten",
            [this](const std::string& text) {

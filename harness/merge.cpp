@@ -20,13 +20,13 @@ std::vector<std::pair<const char*, std::string>> identity_of(const Report& repor
           {"version of opconform", report.version},
           {"backend", std::filesystem::path(report.backend).filename()},
           {"backend's name and version", report.backend_name + " " + report.backend_version},
-          {"options", joined(options)},
+          {"options", listed(options)},
           {"profile", report.profile},
           {"contract", report.contract},
           {"seed", std::to_string(report.seed)},
           {"effort", report.effort},
           {"cap on shapes", std::to_string(report.max_shapes)},
-          {"waivers", joined(waivers)},
+          {"waivers", listed(waivers)},
           {"selection", fmt::format("{} checks, digest {}", report.planned, report.plan_digest)}};
 }
 
@@ -60,7 +60,7 @@ void require_every_shard(const std::map<int, std::string>& paths, int count) {
   for (int index = 1; index <= count; ++index) {
     if (!paths.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
   }
-  if (!missing.empty()) throw UserError("missing: the report of shard " + joined(missing));
+  if (!missing.empty()) throw UserError("missing: the report of shard " + listed(missing));
 }
 
 void add_shard(Report& merged, Report shard) {

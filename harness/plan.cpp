@@ -58,7 +58,7 @@ void require_op_glob(const std::string& glob) {
     if (glob_matches(glob, op.name)) return;
     names.push_back(op.name);
   }
-  throw UserError(fmt::format("'{}' matches no op; the ops are {}", glob, joined(names)));
+  throw UserError(fmt::format("'{}' matches no op; the ops are {}", glob, listed(names)));
 }
 
 std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& declaration,

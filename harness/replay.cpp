@@ -20,7 +20,7 @@ std::vector<std::string> files_under(const std::vector<std::string>& paths) {
       files.push_back(path);
     }
   }
-  if (files.empty()) throw UserError("there is no case file in " + joined(paths));
+  if (files.empty()) throw UserError("there is no case file in " + listed(paths));
   return files;
 }
 
@@ -64,7 +64,7 @@ CheckRecord record_for(const std::string& path, const BackendInfo& backend,
   const std::vector<DType> dtypes = data_types(first);
   const DType dtype = dtypes.empty() ? declaration.contract_for(first.op).index_type() : dtypes[0];
   CheckRecord record{file.check, first.op, std::string(name_of(dtype))};
-  if (record.name.empty()) record.name = joined({record.op, record.dtype, "case"}, "/");
+  if (record.name.empty()) record.name = listed({record.op, record.dtype, "case"}, "/");
   record.case_file = path;
   for (const Call& call : test.calls) {
     std::string reason;

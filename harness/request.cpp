@@ -97,7 +97,7 @@ std::string Request::replay_command(const std::string& case_file) const {
     add("--timeout", fmt::format("{}", spec.timeout_seconds));
   }
   std::ranges::transform(words, words.begin(), shell_quoted);
-  return joined(words, " ");
+  return listed(words, " ");
 }
 
 int available_cores() {

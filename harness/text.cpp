@@ -67,7 +67,7 @@ std::string upper_case(std::string text) {
   return text;
 }
 
-std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+std::string listed(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
   return text;

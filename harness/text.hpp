@@ -16,7 +16,7 @@ std::string shell_quoted(const std::string& word);
 std::string trimmed(std::string_view text);
 std::string lower_case(std::string text);
 std::string upper_case(std::string text);
-std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::string listed(const std::vector<std::string>& parts, std::string_view separator = ", ");
 // "1 case", "2 cases"
 std::string counted(int64_t count, std::string_view noun);
 // The items with commas between them, in indented lines that fit a terminal.

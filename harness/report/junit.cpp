@@ -27,7 +27,7 @@ void add_properties(pugi::xml_node parent,
 
 void add_text(pugi::xml_node node, std::vector<std::string> lines) {
   std::ranges::transform(lines, lines.begin(), printable);
-  if (!lines.empty()) node.text() = joined(lines, "\n").c_str();
+  if (!lines.empty()) node.text() = listed(lines, "\n").c_str();
 }
 
 pugi::xml_node add_test(pugi::xml_node suite, const std::string& group, const std::string& name) {
@@ -44,7 +44,7 @@ std::vector<std::string> figures_of(const CheckRecord& check) {
   }
   return {fmt::format("{}; worst error {:.3g} of its bound", counted(check.cases, "case"),
                       check.worst_share),
-          "reached: " + joined(reached)};
+          "reached: " + listed(reached)};
 }
 
 void add_check(pugi::xml_node suite, const CheckRecord& check) {
@@ -102,7 +102,7 @@ std::string to_junit(const Report& report) {
       {"contract", report.contract},
       {"verdict", verdict_line(report)}};
   for (const auto& [departure, ops] : report.departures) {
-    properties.emplace_back("departure " + departure, joined(ops));
+    properties.emplace_back("departure " + departure, listed(ops));
   }
   add_properties(suite, properties);
   for (const CheckRecord& check : report.checks) add_check(suite, check);

@@ -26,10 +26,10 @@ void append_once(std::vector<std::string>& names, const std::string& name) {
 // A weaker contract that explains failures is one cause across a family, whose ops share the first
 // word of their names. Without one, two ops' failures are taken for two faults.
 std::string cause_key(const CheckRecord& check) {
-  if (check.cases == 0) return joined(check.lines);
+  if (check.cases == 0) return listed(check.lines);
   const std::string scope =
       check.conforms_under.empty() ? check.op : check.op.substr(0, check.op.find('_'));
-  return joined({scope, name_of(check.status), check.cause, joined(check.conforms_under)});
+  return listed({scope, name_of(check.status), check.cause, listed(check.conforms_under)});
 }
 
 // Broadest first.
@@ -76,7 +76,7 @@ std::string verdict_line(const Report& report) {
   const char* verdict = status == kConforms         ? "CONFORMS"
                         : status == kDoesNotConform ? "DOES NOT CONFORM"
                                                     : "NO VERDICT";
-  return fmt::format("{}: {}", verdict, joined(parts, "; "));
+  return fmt::format("{}: {}", verdict, listed(parts, "; "));
 }
 
 std::string title_of(const Report& report) {
@@ -90,7 +90,7 @@ std::string title_of(const Report& report) {
   if (report.shard.count > 1) {
     parts.push_back(fmt::format("shard {}/{}", report.shard.index, report.shard.count));
   }
-  return joined(parts);
+  return listed(parts);
 }
 
 std::vector<std::string> contract_lines(const Report& report) {
@@ -100,7 +100,7 @@ std::vector<std::string> contract_lines(const Report& report) {
                   report.departures.empty() ? "no departure" : "these departures")};
   for (const auto& [departure, ops] : report.departures) {
     lines.push_back(fmt::format("  {} in {}", departure,
-                                ops == std::vector<std::string>{"*"} ? "every op" : joined(ops)));
+                                ops == std::vector<std::string>{"*"} ? "every op" : listed(ops)));
   }
   return lines;
 }
@@ -123,7 +123,7 @@ std::string Tally::text() const {
   for (const auto& [status, count] : std::views::reverse(counts)) {
     parts.push_back(fmt::format("{} {}", count, name_of(status)));
   }
-  return joined(parts);
+  return listed(parts);
 }
 
 std::string Tally::cell() const {

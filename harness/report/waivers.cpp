@@ -82,7 +82,7 @@ std::vector<std::string> waiver_to_paste(const FailureGroup& group, const Report
   std::ranges::transform(names, names.begin(), toml_string);
   std::vector<std::string> lines{"[[waiver]]"};
   if (names.size() <= 2) {
-    lines.push_back("checks = [" + joined(names) + "]");
+    lines.push_back("checks = [" + listed(names) + "]");
   } else {
     lines.emplace_back("checks = [");
     std::ranges::move(wrapped(names, "  "), std::back_inserter(lines));
