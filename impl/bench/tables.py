@@ -25,17 +25,19 @@ FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "limit_seconds": ("limit", duration),
     "cases": ("cases", "{:,.0f}".format),
     "terms_per_second": ("terms a second", "{:,.0f}".format),
+    "peer_terms_per_second": ("in mpmath", "{:,.0f}".format),
 }
 
 
 def cells(row: Row) -> dict[str, str]:
     result = {"op": row.op, "case": row.case, "threads": str(row.threads)}
     result["time"] = duration(row.seconds)
-    if row.peer and row.peer_seconds and row.target:
+    if row.peer and row.peer_seconds:
         speedup = row.peer_seconds / row.seconds
         result["peer"] = f"{duration(row.peer_seconds)} ({row.peer})"
         result["speed-up"] = f"{speedup:.2f}" if speedup < 10 else f"{speedup:.0f}"
-        result["target"] = f"{row.target:g}" + ("" if speedup >= row.target else " (missed)")
+        if row.target:
+            result["target"] = f"{row.target:g}" + ("" if speedup >= row.target else " (missed)")
     for key, value in row.figures.items():
         title, show = FIGURES[key]
         result[title] = show(value)

@@ -30,6 +30,14 @@ function(opconform_add_cpu_level level)
   target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/simd/exports.map)
   install(TARGETS ${target} LIBRARY DESTINATION ${directory})
   add_dependencies(opconform_cpu ${target})
+
+  if(OPCONFORM_BUILD_TESTS)
+    # Where the CPU lacks the level, the message of the backend skips the test.
+    add_test(NAME CpuGate.${level} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
+      COMMAND opconform run --effort quick --option isa=${level}
+              --op spline_*,reduce_*,random_* --failures failures/cpu-${level})
+    set_tests_properties(CpuGate.${level} PROPERTIES SKIP_REGULAR_EXPRESSION "this CPU lacks")
+  endif()
 endfunction()
 
 opconform_add_cpu_level(baseline)

@@ -118,12 +118,12 @@ class BasisBlocks {
     for (int k = kOrder - 1; k >= 0; --k) {
       for (int j = 0; j < columns; ++j) {
         const Column& from = outer_[j];
-        Column& to = outer_[k * columns + j];
-#pragma GCC ivdep
+        Column product;
         for (int e = 0; e < kEdges; ++e) {
-          to.value[e] = from.value[e] * axis_[k].value[e];
-          to.offset[e] = from.offset[e] + axis_[k].offset[e];
+          product.value[e] = from.value[e] * axis_[k].value[e];
+          product.offset[e] = from.offset[e] + axis_[k].offset[e];
         }
+        outer_[k * columns + j] = product;
       }
     }
   }

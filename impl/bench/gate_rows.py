@@ -1,0 +1,102 @@
+"""The gate itself: whole runs, and its judge beside an oracle in mpmath."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import mpmath
+import numpy as np
+import psutil
+from measure import Bench, Row, best_seconds, timed
+
+# Backend, effort, and the seconds that the run may take on two cores.
+RUNS = [("cpu", "quick", 5), ("cpu", "standard", 30), ("cpu", "deep", 0), ("numpy", "standard", 60)]
+SAMPLE_SECONDS = 0.1
+DOES_NOT_CONFORM = 1
+ORACLE_TERMS = 20_000
+ORACLE_BITS = 113
+
+
+class MemoryWatch(threading.Thread):
+    """The peak of the summed resident memory of this process's descendants, by sampling."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.megabytes = 0.0
+        self.finished = threading.Event()
+
+    def run(self) -> None:
+        while not self.finished.wait(SAMPLE_SECONDS):
+            with suppress(psutil.NoSuchProcess):
+                family = psutil.Process().children(recursive=True)
+                total = sum(member.memory_info().rss for member in family)
+                self.megabytes = max(self.megabytes, total / 1e6)
+
+
+def run_gate(bench: Bench, backend: str, flags: list[str]) -> list[dict[str, Any]]:
+    """Returns the report's checks. Only cpu has to conform: NumPy has known defects."""
+    command = [str(bench.build / "bin/opconform"), "run", "--backend", backend, *flags]
+    if backend == "cpu":
+        command += ["--option", f"isa={bench.isa}"]
+    else:
+        command += ["--python", sys.executable, "--allow-unsupported"]
+    with tempfile.TemporaryDirectory() as folder:
+        command += ["--json", "report.json"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if done.returncode != 0 and (backend == "cpu" or done.returncode != DOES_NOT_CONFORM):
+            raise RuntimeError(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr}")
+        return json.loads(Path(folder, "report.json").read_text())["checks"]
+
+
+def run_row(bench: Bench, backend: str, effort: str, limit: float) -> Row:
+    jobs = max(bench.thread_counts)
+    watch = MemoryWatch()
+    watch.start()
+    seconds, checks = timed(partial(run_gate, bench, backend, [f"--effort={effort}", f"--jobs={jobs}"]))
+    watch.finished.set()
+    figures = {"cases": sum(check["cases"] for check in checks), "peak_megabytes": watch.megabytes}
+    if limit:
+        figures["limit_seconds"] = limit
+    return Row("gate", f"{effort} on {backend}", jobs, seconds, figures=figures)
+
+
+def mpmath_oracle(terms: list[list[float]]) -> tuple[Any, Any]:
+    """What a bound needs of each three-factor term: its value and its magnitude."""
+    total = magnitude = mpmath.mpf(0)
+    with mpmath.workprec(ORACLE_BITS):
+        for basis, x, weight in terms:
+            term = mpmath.mpf(basis) * x * weight
+            total += term
+            magnitude += abs(term)
+    return total, magnitude
+
+
+def judge_row(bench: Bench, oracle: str, case: str, peer_rate: float) -> Row:
+    """The peer's time is what it would take for as many terms, at the rate measured."""
+    flags = ["--op=spline_weighting", "--dtype=float32", "--jobs=1", f"--oracle={oracle}"]
+    checks = run_gate(bench, "cpu", flags)
+    terms = sum(check["terms"] for check in checks)
+    seconds = sum(check["judge_seconds"] for check in checks)
+    target = 500 if oracle == "auto" else None
+    figures = {"terms_per_second": terms / seconds, "peer_terms_per_second": peer_rate}
+    return Row("judge", case, 1, seconds, "mpmath", terms / peer_rate, target, figures)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    for backend, effort, limit in RUNS:
+        if bench.wants("gate", f"{effort} on {backend}"):
+            yield run_row(bench, backend, effort, limit)
+    terms = np.random.default_rng(0).standard_normal((ORACLE_TERMS, 3), np.float32).tolist()
+    for oracle in "auto", "precise":
+        if bench.wants("judge", case := f"spline_weighting, oracle {oracle}"):
+            rate = ORACLE_TERMS / best_seconds(partial(mpmath_oracle, terms))
+            yield judge_row(bench, oracle, case, rate)
