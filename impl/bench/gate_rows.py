@@ -23,7 +23,7 @@ RUNS = [("cpu", "quick", 5), ("cpu", "standard", 30), ("cpu", "deep", 0), ("nump
 SAMPLE_SECONDS = 0.1
 DOES_NOT_CONFORM = 1
 ORACLE_TERMS = 20_000
-ORACLE_BITS = 113
+ORACLE_BITS = 192  # those of the reference
 
 
 class MemoryWatch(threading.Thread):
@@ -61,7 +61,9 @@ def run_row(bench: Bench, backend: str, effort: str, limit: float) -> Row:
     jobs = max(bench.thread_counts)
     watch = MemoryWatch()
     watch.start()
-    seconds, checks = timed(partial(run_gate, bench, backend, [f"--effort={effort}", f"--jobs={jobs}"]))
+    seconds, checks = timed(
+        partial(run_gate, bench, backend, [f"--effort={effort}", f"--jobs={jobs}"])
+    )
     watch.finished.set()
     figures = {"cases": sum(check["cases"] for check in checks), "peak_megabytes": watch.megabytes}
     if limit:

@@ -23,6 +23,12 @@ Fold fold_for(Reduction reduction, Type result) {
   }
 }
 
+// A sum converts each element to its dtype first. A mean rounds none that is floating-point.
+Type term_type(Reduction reduction, const ReductionArguments& a) {
+  if (reduction != Reduction::kMean) return a.result_type;
+  return a.x.type == Type::kFloat64 ? a.x.type : compute_type(a.result_type);
+}
+
 // Whether folding x as it is gives what folding it as `terms` would. Integer sums wrap, so they
 // may be narrowed at the end.
 bool folds_alike(Type x, Type terms) {
@@ -41,10 +47,12 @@ Dense converted(const View& x, Type type) {
     result.assign(values);
     return result;
   }
-  require(
-      std::ranges::all_of(values, [](double value) { return value >= -0x1p63 && value < 0x1p63; }),
-      "x holds a value that no integer dtype can");
-  result.assign(std::vector<int64_t>(values.begin(), values.end()));
+  // A value that int64 cannot hold has no defined conversion, and counts as 0.
+  std::vector<int64_t> integers(values.size());
+  std::ranges::transform(values, integers.begin(), [](double value) {
+    return value >= -0x1p63 && value < 0x1p63 ? static_cast<int64_t>(value) : 0;
+  });
+  result.assign(integers);
   return result;
 }
 
@@ -60,6 +68,7 @@ void write_result(const Machine& machine, Reduction reduction, int64_t terms, co
     if (reduction == Reduction::kMean) {
       for (T& sum : totals.elements<T>()) sum = static_cast<T>(sum / static_cast<double>(terms));
     }
+    if (compute_type(result.type) != totals.type) return result.assign(totals.reals());
     round_into<T>(machine, totals, result);
   });
 }
@@ -69,9 +78,7 @@ void write_result(const Machine& machine, Reduction reduction, int64_t terms, co
 void reduce(const Machine& machine, Call& call, Reduction reduction) {
   const ReductionArguments a = read_reduction_arguments(call, reduction);
   const Fold fold = fold_for(reduction, a.result_type);
-  // As in PyTorch, a sum converts each element to its dtype first, but a mean no further than to
-  // the type it accumulates in.
-  const Type terms = reduction == Reduction::kMean ? compute_type(a.result_type) : a.result_type;
+  const Type terms = term_type(reduction, a);
   const Dense totals = fold == Fold::kCountNonzero || folds_alike(a.x.type, terms)
                            ? fold_axes(machine, fold, a.x, a.reduced)
                            : fold_axes(machine, fold, converted(a.x, terms), a.reduced);

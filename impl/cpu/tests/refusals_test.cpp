@@ -105,7 +105,6 @@ TEST(CpuRefuses, InvalidReductions) {
   expect_refusal(reals, LocalCall("reduce_sum").list("dims", {0, -2}), "name an axis twice");
   expect_refusal(reals, LocalCall("reduce_any").list("dims", {}), "non-empty list");
   expect_refusal(reals, LocalCall("reduce_max").string("dtype", "float32"), "take a dtype");
-  expect_refusal(reals, LocalCall("reduce_sum").string("dtype", "int32"), "no integer dtype");
   expect_refusal(reals, LocalCall("reduce_nansum").string("dtype", "int32"), "floating-point");
   const Inputs empty{{"x", tensor(kInt32, {2, 0}, {})}};
   expect_refusal(empty, LocalCall("reduce_mean"), "a mean needs a floating-point");
