@@ -83,16 +83,22 @@ Comparison::Fit Comparison::fit(double value, const Interval& interval) const {
   return admits(value, interval, kRadiusScale + doubt_) ? Fit::kUndecided : Fit::kOutside;
 }
 
-double Comparison::share(double value, const Interval& interval) const {
-  const Wide error = std::abs(value - interval.centre);
-  if (!(error > 0) || std::isinf(error) || interval.also != 0) return 0;
-  if (value == 0 && contract_.flushes(dtype_)) return 0;
+Wide Comparison::room(double value, const Interval& interval) const {
   const Format& format = format_of(dtype_);
+  if (!(std::abs(value) < format.largest) || (interval.also & Interval::kAnyFinite) != 0 ||
+      (value == 0 && contract_.flushes(dtype_))) {
+    return HUGE_VALL;
+  }
   const Wide places = contract_.rounding == Contract::Rounding::kNearest ? 1 : 2;
   const Wide last_rounding = places * std::max(std::abs(value), format.smallest_normal) /
                              static_cast<Wide>(uint64_t{1} << format.precision);
-  const auto share = static_cast<double>(error / (interval.radius * kRadiusScale + last_rounding));
-  return std::abs(value) == format.largest ? std::min(share, 1.0) : share;
+  return interval.radius * kRadiusScale + last_rounding;
+}
+
+double Comparison::share(double value, const Interval& interval) const {
+  const Wide allowed = room(value, interval);
+  if (std::isinf(allowed) || !std::isfinite(interval.centre)) return 0;
+  return static_cast<double>(std::min<Wide>(std::abs(value - interval.centre) / allowed, 1e300));
 }
 
 std::string Comparison::expectation(const Interval& interval) const {

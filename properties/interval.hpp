@@ -44,6 +44,9 @@ class Comparison {
   Comparison(DType dtype, const Contract& contract, Tier tier);
 
   Fit fit(double value, const Interval& interval) const;
+  // How far this value may be from the centre, its last rounding included; infinite where an
+  // overflow or a flush could have made it.
+  Wide room(double value, const Interval& interval) const;
   // How much of its room the value uses: 0 at the centre, 1 at an end.
   double share(double value, const Interval& interval) const;
   // "exactly 2050", "0.25 to 0.2502, or nan"

@@ -1,5 +1,156 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/common_checks.hpp"
 #include "properties/families.hpp"
+#include "properties/spline/awkward.hpp"
+#include "properties/spline/generate.hpp"
+#include "properties/spline/judge.hpp"
+#include "properties/spline/laws.hpp"
+#include "properties/spline/simplify.hpp"
+#include "reference/spline/basis.hpp"
+#include "reference/spline/calls.hpp"
 
 namespace opconform {
-Family spline_family() { return {}; }
+namespace spline {
+namespace {
+
+Parameter parameter_named(const std::string& op, const std::string& name) {
+  using Kind = Parameter::Kind;
+  if (name == "degree") return {name, Kind::kInt};
+  if (name == "num_weights") return {name, Kind::kInt, "K"};
+  if (name == "norm") return {name, Kind::kBool};
+  const std::string axes = axes_of(op, name);
+  if (name == "is_open_spline") return {name, Kind::kBytes, axes};
+  if (name == "kernel_size") return {name, Kind::kIndex, axes};
+  if (name == "weight_index") return {name, Kind::kIndex, axes, 'K'};
+  if (name == "edge_index") return {name, Kind::kIndex, axes, 'N'};
+  return {name, Kind::kData, axes, 0, name == "root_weight" || name == "bias"};
+}
+
+CallGenerator filled(std::function<Sizes(Draw&)> sizes, std::vector<Values> sorts) {
+  return [sizes = std::move(sizes), sorts = std::move(sorts)](Draw& draw) {
+    const Sizes drawn = sizes(draw);
+    return generate_call(draw, drawn, draw.pick(sorts));
+  };
+}
+
+// Each of `axes` at each of the `tiers` shortest of the lengths that long_sizes walks.
+CheckKind length_check(std::string name, std::string purpose, const std::string& axes, int tiers,
+                       Values values) {
+  const auto sizes = [=](Draw& draw) { return long_sizes(draw, axes, tiers); };
+  return {std::move(name), std::move(purpose), static_cast<int>(axes.size()) * tiers,
+          single(filled(sizes, {values}))};
+}
+
+std::vector<CheckKind> checks_of(const std::string& op) {
+  using enum Values;
+  const std::string axes = free_axes(op);
+  const int axis_count = static_cast<int>(axes.size());
+  const CallGenerator ordinary = filled(small_sizes, {kFull, kExact});
+  const CallGenerator any_size = [=](Draw& draw) {
+    return draw.chance(0.1) ? filled(swept_sizes, {kExact})(draw) : ordinary(draw);
+  };
+  std::vector<CheckKind> checks{
+      {"general", "Small calls of every form, with full mantissas.", 48,
+       single(filled(small_sizes, {kFull}))},
+      {"exact", "Sums that every order gets exactly right, at each small extent of each axis.",
+       34 * std::min(axis_count, 6), single(filled(swept_sizes, {kExact}))},
+      {"precision", "One or two terms with full mantissas, so that a lost bit shows.", 24,
+       single(filled(tiny_sizes, {kFull}))},
+      length_check("long", "One axis at a time past each tile, thread and counter limit.", axes,
+                   kLengthTiers, kExact),
+      length_check("long_precision", "Full mantissas on the paths that long axes take.", axes,
+                   kLengthTiers - 1, kSparseFull),
+      {"blocked", "Edges and channels all large enough for a blocked kernel.", 6,
+       single(filled(blocked_sizes, {kExact, kExact, kSparseFull}))},
+      {"empty", "No edges.", 6, single(generate_edgeless_call)},
+      strided_check(60, any_size),
+      sequence_check(8, any_size),
+      repeat_check(4, filled(small_sizes, {kFull})),
+      invalid_check(32, generate_invalid_call)};
+  if (!op.starts_with("spline_weighting")) {
+    checks.push_back({"knots", "Pseudo-coordinates on knots, beside them, and at 0 and 1.", 48,
+                      single(filled(small_sizes, {kKnots}))});
+  }
+  if (op != "spline_basis") {
+    checks.push_back(
+        {"range", "Subnormal, tiny and huge factors.", 45, single(generate_range_call)});
+    checks.push_back({"special",
+                      "A NaN or an infinity reaches the results that depend on it, and no other.",
+                      36, single(generate_special_call)});
+  }
+  if (!op.starts_with("spline_basis")) {
+    const std::string summed = summed_axes(op);
+    checks.push_back(length_check("accumulation",
+                                  "Long sums of one sign, which stall a narrow accumulator.",
+                                  summed, kLengthTiers - 1, kPositive));
+    checks.push_back(length_check("cancellation",
+                                  "Partial sums far above the result, which must not be narrowed.",
+                                  summed, kLengthTiers - 1, kCancelling));
+  }
+  std::ranges::move(law_checks(op), std::back_inserter(checks));
+  return checks;
+}
+
+std::vector<std::string> features_of(const Call& call) {
+  if (call.op.starts_with("spline_weighting")) return {};
+  const Grid grid(call);
+  std::vector<std::string> features{fmt::format("degree {}", grid.degree),
+                                    fmt::format("{} dimensions", grid.dimensions())};
+  if (std::ranges::count(grid.cells, 0) > 0) features.emplace_back("axis without cells");
+  if (std::ranges::min(grid.sizes) <= grid.degree) features.emplace_back("repeated weight");
+  const std::vector<double> pseudo = call.tensor("pseudo").reals();
+  if (std::ranges::count(pseudo, 1.0) > 0) features.emplace_back("pseudo = 1");
+  for (size_t i = 0; i < pseudo.size(); ++i) {
+    const double scaled = pseudo[i] * static_cast<double>(grid.cells[i % grid.cells.size()]);
+    if (scaled > 0 && pseudo[i] < 1 && scaled == std::floor(scaled)) {
+      features.emplace_back("inner knot");
+      break;
+    }
+  }
+  return features;
+}
+
+Op op_of(const std::string& name, const std::vector<std::string>& parameters) {
+  Op op{.name = name,
+        .results = result_names(name),
+        .dtypes = real_dtypes(),
+        .validate = [](const Call& call,
+                       const Contract& contract) { validate(call, contract.index_type()); },
+        .evaluate = [](const Call& call,
+                       const Contract& contract) { return evaluate(call, contract.index_type()); },
+        .judge = [](const Call& call, const std::vector<Tensor>& outputs, const Contract& contract,
+                    Tier tier) { return judge_call(call, outputs, contract, tier).verdict; },
+        .checks = checks_of(name),
+        .simplify = simpler_calls,
+        .features = features_of};
+  for (const std::string& parameter : parameters)
+    op.parameters.push_back(parameter_named(name, parameter));
+  return op;
+}
+
+}  // namespace
+}  // namespace spline
+
+Family spline_family() {
+  using spline::op_of;
+  return {{op_of("spline_basis", {"pseudo", "kernel_size", "is_open_spline", "degree"}),
+           op_of("spline_basis_backward",
+                 {"grad_basis", "pseudo", "kernel_size", "is_open_spline", "degree"}),
+           op_of("spline_weighting", {"x", "weight", "basis", "weight_index"}),
+           op_of("spline_weighting_backward_x", {"grad_out", "weight", "basis", "weight_index"}),
+           op_of("spline_weighting_backward_weight",
+                 {"grad_out", "x", "basis", "weight_index", "num_weights"}),
+           op_of("spline_weighting_backward_basis", {"grad_out", "x", "weight", "weight_index"}),
+           op_of("spline_conv", {"x", "edge_index", "pseudo", "weight", "kernel_size",
+                                 "is_open_spline", "degree", "norm", "root_weight", "bias"}),
+           op_of("spline_conv_backward",
+                 {"grad_out", "x", "edge_index", "pseudo", "weight", "kernel_size",
+                  "is_open_spline", "degree", "norm", "root_weight", "bias"})},
+          spline::laws()};
+}
+
 }  // namespace opconform

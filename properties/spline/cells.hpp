@@ -1,0 +1,40 @@
+// The cells that a backend may place each pseudo-coordinate in.
+#pragma once
+
+#include <vector>
+
+#include "properties/arithmetic.hpp"
+#include "reference/spline/basis.hpp"
+
+namespace opconform::spline {
+
+// One pseudo-coordinate, scaled by its axis's cell count.
+struct Coordinate {
+  double pseudo;
+  double error;  // of a backend's scaled value; 0 if that is exact
+  int64_t cell;  // the reference's
+  // Every cell within that error of the scaled value, ends included.
+  int64_t first_cell;
+  int64_t last_cell;
+};
+
+// A choice of cell in every dimension, for one edge.
+struct Choices {
+  std::vector<int64_t> edges;      // of each choice
+  Indices cells;                   // a row for each choice
+  std::vector<int64_t> first_row;  // of each edge, which is the reference's; and one past the end
+};
+
+struct Placement {
+  Placement(const Call& call, const Contract& contract);
+
+  // False if the arithmetic is too coarse for the kernel to say where a point lies.
+  bool is_resolved() const;
+  Choices choices() const;
+
+  Grid grid;
+  Arithmetic arithmetic;
+  Array<Coordinate> coordinates;
+};
+
+}  // namespace opconform::spline

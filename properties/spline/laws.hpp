@@ -1,0 +1,17 @@
+// Linear relations among results, which need no reference value and so test the reference too.
+#pragma once
+
+#include <vector>
+
+#include "properties/op.hpp"
+
+namespace opconform::spline {
+
+std::vector<Law> laws();
+// The checks that put this op to those laws.
+std::vector<CheckKind> law_checks(const std::string& op);
+
+// The op that a backward op is the gradient of.
+std::string forward_of(const std::string& op);
+
+}  // namespace opconform::spline
