@@ -24,7 +24,4 @@ ExitStatus verify_cases(const Request& request, const std::string& directory);
 ExitStatus with_backend(const Request& request,
                         const std::function<ExitStatus(std::unique_ptr<Worker>)>& body);
 
-// "reduce_sum-float16-exact"
-std::string file_stem_of(std::string check);
-
 }  // namespace opconform

@@ -240,8 +240,28 @@ class CommandLine {
     report_options();
   }
 
-  void add_export() {}
-  void add_verify() {}
+  void add_export() {
+    command("export", "Write the cases to files, for hardware that the gate cannot reach",
+            "  opconform export cases --op 'reduce_*' --dtype float16 --profile ipu",
+            [this] { return export_cases(request_, directory_); });
+    text("DIR", " ", "A new or empty folder", directory_)->required();
+    gate_options();
+    selection_options();
+    case_options("quick (default), standard or deep");
+    backend_options();
+  }
+
+  void add_verify() {
+    command("verify", "Judge the outputs that were added to exported cases",
+            "  opconform verify cases --gate gate.toml --junit report.xml",
+            [this] { return verify_cases(request_, directory_); });
+    text("DIR", " ", "The folder that `export` wrote", directory_)->required();
+    gate_options();
+    selection_options();
+    shard_option();
+    oracle_option();
+    verdict_options();
+  }
 
   void add_probe() {
     command("probe", "Find a backend's arithmetic by experiment, and the contract that fits it",

@@ -79,9 +79,13 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
   return plan;
 }
 
+bool lacks_type(const Setting& setting) {
+  return !setting.op->dtypes.empty() && !setting.backend_has(setting.dtype);
+}
+
 std::string why_unsupported(const BackendInfo& backend, const Setting& setting) {
   if (!has_op(backend, *setting.op)) return "the backend lacks the op";
-  if (setting.op->dtypes.empty() || setting.backend_has(setting.dtype)) return "";
+  if (!lacks_type(setting)) return "";
   return fmt::format("the backend does not declare {}", name_of(setting.dtype));
 }
 

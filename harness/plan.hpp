@@ -29,6 +29,8 @@ void require_op_glob(const std::string& glob);
 std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& declaration,
                                const Selection& selection, const std::vector<CaseFile>& goldens);
 
+// Whether the op has data of a type that the backend does not declare.
+bool lacks_type(const Setting& setting);
 // Empty if the backend has the setting's op and type.
 std::string why_unsupported(const BackendInfo& backend, const Setting& setting);
 

@@ -83,8 +83,7 @@ class Pool {
       }
       work(std::move(first));
     }
-    report_.not_run = static_cast<int>(tasks_.size() - report_.checks.size());
-    if (report_.not_run > 0) report_.stopped = failed_fast_ ? "--fail-fast" : "interrupted";
+    note_unrun(report_, tasks_.size(), failed_fast_);
   }
 
  private:

@@ -34,8 +34,9 @@ std::vector<Task> tasks_of(const Schedule& schedule, const Request& request) {
 void save_failure(CheckRecord& check, const Failure& failure, const Request& request,
                   const Report& report) {
   const std::string suffix = report.seed == kDefaultSeed ? "" : fmt::format("-seed{}", report.seed);
-  const std::filesystem::path path =
-      std::filesystem::path(request.failures) / (file_stem_of(check.name) + suffix + ".json");
+  std::string name = check.name + suffix + ".json";
+  std::ranges::replace(name, '/', '-');
+  const std::filesystem::path path = std::filesystem::path(request.failures) / name;
   CaseFile file{failure.smallest, check.name, printable("Failed on " + title_of(report))};
   file.replies.assign(failure.replies.begin(), failure.replies.end());
   file.replies.resize(file.test.calls.size());
@@ -49,11 +50,6 @@ void save_failure(CheckRecord& check, const Failure& failure, const Request& req
 }
 
 }  // namespace
-
-std::string file_stem_of(std::string check) {
-  std::ranges::replace(check, '/', '-');
-  return check;
-}
 
 ExitStatus with_backend(const Request& request,
                         const std::function<ExitStatus(std::unique_ptr<Worker>)>& body) {
@@ -74,15 +70,14 @@ ExitStatus with_backend(const Request& request,
 ExitStatus run_gate(const Request& request) {
   return with_backend(request, [&](std::unique_ptr<Worker> worker) {
     const Schedule schedule = schedule_checks(request, worker->info());
-    const std::vector<CheckRecord>& records = schedule.records;
+
     Report report = schedule.report;
     print_opening(report);
-    Progress progress(static_cast<int>(records.size()));
+    Progress progress(schedule.records);
     run_tasks(tasks_of(schedule, request), std::move(worker), request, report,
               [&](CheckRecord& check, const std::optional<Failure>& failure) {
                 if (failure && check.failed()) save_failure(check, *failure, request, report);
-                const size_t next = report.checks.size() + 1;
-                progress.add(check, next == records.size() || records[next].op != check.op);
+                progress.add(check);
               });
     progress.clear();
     print_closing(report);

@@ -33,9 +33,9 @@ std::string digest_of(const std::vector<Check>& plan) {
 // What the gate file names stays required, whatever the command line allows.
 bool is_required(const Check& check, const Request& request) {
   const Settings& gate = request.gate.settings;
-  const Setting& setting = check.setting;
-  const bool lacks_type = !setting.op->dtypes.empty() && !setting.backend_has(setting.dtype);
-  return !request.allow_unsupported || !gate.ops.empty() || (!gate.dtypes.empty() && lacks_type);
+
+  return !request.allow_unsupported || !gate.ops.empty() ||
+         (!gate.dtypes.empty() && lacks_type(check.setting));
 }
 
 CheckRecord record_for(const Check& check, const BackendInfo& backend) {

@@ -128,14 +128,16 @@ void print_closing(const Report& report) {
   print_line(verdict_line(report));
 }
 
-void Progress::add(const CheckRecord& check, bool ends_op) {
+void Progress::add(const CheckRecord& check) {
   ++done_;
+  const size_t total = planned_.size();
+  const bool ends_op = done_ == total || planned_[done_].op != check.op;
   failing_ += check.failed();
   op_.add(check);
   if (on_terminal()) {
-    rewrite_line(fmt::format("[{}/{}] {} failing  {}", done_, total_, failing_, check.op));
+    rewrite_line(fmt::format("[{}/{}] {} failing  {}", done_, total, failing_, check.op));
   } else if (ends_op) {
-    print_line(fmt::format("[{}/{}] {}: {}", done_, total_, check.op, op_.text()));
+    print_line(fmt::format("[{}/{}] {}: {}", done_, total, check.op, op_.text()));
   }
   if (ends_op) op_ = {};
 }

@@ -14,14 +14,14 @@ void print_closing(const Report& report);
 // One line that is rewritten on a terminal; elsewhere, a plain line as each op ends.
 class Progress {
  public:
-  explicit Progress(int checks) : total_(checks) {}
+  explicit Progress(const std::vector<CheckRecord>& planned) : planned_(planned) {}
   // In the order of the plan.
-  void add(const CheckRecord& check, bool ends_op);
+  void add(const CheckRecord& check);
   void clear() const;
 
  private:
-  int total_;
-  int done_ = 0;
+  const std::vector<CheckRecord>& planned_;
+  size_t done_ = 0;
   int failing_ = 0;
   Tally op_;
 };

@@ -38,13 +38,9 @@ pugi::xml_node add_test(pugi::xml_node suite, const std::string& group, const st
 }
 
 std::vector<std::string> figures_of(const CheckRecord& check) {
-  std::vector<std::string> reached;
-  for (const auto& [feature, cases] : check.reached) {
-    reached.push_back(fmt::format("{} ({})", feature, cases));
-  }
   return {fmt::format("{}; worst error {:.3g} of its bound", counted(check.cases, "case"),
                       check.worst_share),
-          "reached: " + listed(reached)};
+          "reached: " + reached_text(check)};
 }
 
 void add_check(pugi::xml_node suite, const CheckRecord& check) {

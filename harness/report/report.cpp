@@ -48,6 +48,11 @@ Status status_named(const std::string& name) {
   return static_cast<Status>(found - kStatusNames.begin());
 }
 
+void note_unrun(Report& report, size_t checks, bool failed_fast) {
+  report.not_run = static_cast<int>(checks - report.checks.size());
+  if (report.not_run > 0) report.stopped = failed_fast ? "--fail-fast" : "interrupted";
+}
+
 ExitStatus exit_status(const Report& report) {
   if (!report.errors.empty()) return kCouldNotRun;
   if (std::ranges::any_of(report.checks, &CheckRecord::blocks)) return kDoesNotConform;
@@ -114,8 +119,20 @@ std::string heading_of(const CheckRecord& check) {
 
 std::vector<std::string> details_of(const CheckRecord& check) {
   std::vector<std::string> lines = check.lines;
-  if (!check.replay.empty()) lines.push_back("replay: " + check.replay);
+  if (!check.replay.empty()) {
+    lines.push_back("replay: " + check.replay);
+  } else if (!check.case_file.empty()) {
+    lines.push_back("case file: " + check.case_file);
+  }
   return lines;
+}
+
+std::string reached_text(const CheckRecord& check) {
+  std::vector<std::string> parts;
+  for (const auto& [feature, cases] : check.reached) {
+    parts.push_back(fmt::format("{} ({})", feature, cases));
+  }
+  return listed(parts);
 }
 
 std::string Tally::text() const {

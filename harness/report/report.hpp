@@ -92,6 +92,9 @@ struct Report {
   bool complete() const { return stopped.empty() && errors.empty(); }
 };
 
+// Counts those of `checks` that the report lacks, and says why they are missing.
+void note_unrun(Report& report, size_t checks, bool failed_fast);
+
 ExitStatus exit_status(const Report& report);
 // "DOES NOT CONFORM: 2 fail, 40 pass; 3100 cases"
 std::string verdict_line(const Report& report);
@@ -104,6 +107,9 @@ std::vector<std::string> contract_lines(const Report& report);
 std::string heading_of(const CheckRecord& check);
 // What stands under that heading.
 std::vector<std::string> details_of(const CheckRecord& check);
+
+// "empty (3), nan (12)"
+std::string reached_text(const CheckRecord& check);
 
 // How many checks have each status.
 struct Tally {
