@@ -8,4 +8,5 @@ target_link_libraries(opconform_golden
   PUBLIC opconform_properties
   PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 opconform_add_data(cases golden)
+opconform_add_data(python helpers)
 opconform_add_tests(golden_tests opconform_golden)
