@@ -1,5 +1,64 @@
 #include "harness/package/init.hpp"
 
+#include <map>
+
+#include "golden/files.hpp"
+#include "harness/installation.hpp"
+#include "harness/text.hpp"
+#include "reference/errors.hpp"
+
 namespace opconform {
-void init_backend(const std::string&, const std::filesystem::path&) {}
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kMaxTemplateBytes = 1 << 16;
+
+// The text of each file to write. A template's ".in" keeps build tools from taking it for ours.
+std::map<fs::path, std::string> files_for(const std::string& language, const fs::path& directory) {
+  std::map<fs::path, std::string> files;
+  for (const auto& entry : fs::directory_iterator(data_directory() / "templates" / language)) {
+    if (entry.is_directory()) continue;
+    const fs::path& path = entry.path();
+    const fs::path name = path.extension() == ".in" ? path.stem() : path.filename();
+    files[directory / name] = read_file(path, kMaxTemplateBytes);
+  }
+  return files;
+}
+
+void print_next_steps(const std::string& language, const fs::path& directory) {
+  print_line();
+  print_line("Next:");
+  print_line("  cd " + shell_quoted(directory));
+  if (language == "c") {
+    print_line("  cmake -S . -B build -DCMAKE_PREFIX_PATH=" + shell_quoted(installation_root()));
+    print_line("  cmake --build build");
+  } else {
+    print_line("  python3 -m pip install -r requirements.txt   # or choose one with --python");
+  }
+  print_line("  opconform run --gate gate.toml");
+}
+
+}  // namespace
+
+void init_backend(const std::string& language, const fs::path& directory) {
+  if (language != "c" && language != "python") {
+    throw UserError(fmt::format("unknown language '{}'; the languages are c, python", language));
+  }
+  if (fs::exists(directory) && !fs::is_directory(directory)) {
+    throw UserError(directory.string() + " is not a folder");
+  }
+  const std::map<fs::path, std::string> files = files_for(language, directory);
+  for (const auto& [path, text] : files) {
+    if (fs::exists(fs::symlink_status(path))) {
+      throw UserError(path.string() + " exists already; nothing was written");
+    }
+  }
+  for (const auto& [path, text] : files) {
+    write_file_atomically(path, text);
+    print_line("wrote " + path.string());
+  }
+  print_next_steps(language, directory);
+}
+
 }  // namespace opconform
