@@ -200,17 +200,30 @@ Call any_large(Draw& draw) {
   return draw_epoch(draw, recipe);
 }
 
-// More than 65,535 nodes in a cluster and edges in a batch, or clusters in a batch.
-Call any_huge(Draw& draw) {
-  const auto past_16_bits = [&] { return 65536 + draw.integer(100, 900); };
-  if (draw.index % 2 == 0) {
-    return draw_epoch(
-        draw,
-        {.cluster_sizes = {9, past_16_bits()}, .batch_size = 2, .inner_edges = past_16_bits()});
-  }
-  const int64_t parts = past_16_bits();
-  return draw_epoch(draw,
-                    {.cluster_sizes = IntList(parts, 1), .batch_size = parts, .outer_edges = 3000});
+int64_t past_16_bits(Draw& draw) { return 65536 + draw.integer(100, 900); }
+
+Call with_huge_cluster(Draw& draw) {
+  return draw_epoch(draw, {.cluster_sizes = {9, past_16_bits(draw)},
+                           .batch_size = 2,
+                           .inner_edges = past_16_bits(draw)});
+}
+
+// A loader may spend a Python iteration on each cluster, so nearly half are in a dropped batch.
+Call with_many_clusters(Draw& draw) {
+  const int64_t parts = past_16_bits(draw);
+  Call call = draw_epoch(
+      draw, {.cluster_sizes = IntList(parts, 1), .batch_size = parts / 2 + 1, .outer_edges = 8000});
+  call.at("order") = draw.permutation(parts);
+  call.at("drop_last") = true;
+  return resized(std::move(call), 1, 1);
+}
+
+bool is_not_quick(const Setting& setting) { return setting.effort != Effort::kQuick; }
+
+// Numbering clusters does not involve the data, so one type is enough.
+bool is_main_type(const Setting& setting) {
+  return is_not_quick(setting) &&
+         (setting.dtype == DType::kFloat32 || !setting.backend_has(DType::kFloat32));
 }
 
 // A broadcast edge_index or part is another graph, which may have traits that belong elsewhere.
@@ -269,7 +282,6 @@ Generator plain(CallGenerator generate) {
 }  // namespace
 
 std::vector<CheckKind> epoch_checks() {
-  const auto is_not_quick = [](const Setting& setting) { return setting.effort != Effort::kQuick; };
   return {
       {"content", "Each batch is the subgraph that its clusters induce, padded as asked.", 60,
        single(ordinary)},
@@ -298,8 +310,8 @@ std::vector<CheckKind> epoch_checks() {
        single(trimmed)},
       {"large", "Hundreds or thousands of nodes, edges, clusters, batches or channels.", 15,
        plain(any_large)},
-      {"huge", "More than 65,535 nodes, edges or clusters in one batch.", 2, plain(any_huge),
-       is_not_quick},
+      {"huge", "More than 65,535 nodes and edges in one cluster.", 1, plain(with_huge_cluster), is_not_quick},
+{"many_clusters", "More than 65,535 clusters.", 1, plain(with_many_clusters), is_main_type},
       strided(),
       sequence_check(6, ordinary),
       invalid_check(36, invalid)};
