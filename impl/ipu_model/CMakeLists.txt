@@ -8,3 +8,6 @@ opconform_add_module(opconform_ipu_model ipu-model module.cpp)
 target_link_libraries(opconform_ipu_model PRIVATE opconform_ipu_kernels)
 
 opconform_add_tests(ipu_model_tests opconform_ipu_kernels)
+if(OPCONFORM_BUILD_TESTS)
+  include(tests/Gate.cmake)
+endif()
