@@ -46,7 +46,7 @@ def reduction_rows(bench: Bench, threads: int) -> Iterator[Row]:
     backend = bench.backend(threads)
     # Small, so that a float16 sum stays finite, and never zero.
     values = (np.random.default_rng(0).random((SIDE, SIDE), np.float32) + 1) / 1024
-    inputs = {"float32": values, "float16": values.astype(np.float16)}
+    inputs: dict[str, Array] = {"float32": values, "float16": values.astype(np.float16)}
     for name, (label, axis) in product(REDUCTIONS, AXES.items()):
         op, seconds = f"reduce_{name}", {}
         for dtype in inputs:

@@ -82,7 +82,7 @@ def op_arguments(op: str, graph: Graph) -> Arguments:
             **shared,
             "basis": basis,
             "weight_index": index,
-            "num_weights": len(shared["weight"]),
+            "num_weights": math.prod(graph.kernel),
         }
     return {
         **shared,
