@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "properties/op.hpp"
+
+namespace opconform {
+
+// Those of both random ops.
+std::vector<CheckKind> uniform_checks();
+// Those of random_uniform_like alone.
+std::vector<CheckKind> like_checks();
+
+}  // namespace opconform
