@@ -15,7 +15,7 @@ Bits philox(uint64_t seed) {
   return [seed, index = uint32_t{0}, block = philox4x32_ctr_t{}]() mutable {
     const uint32_t half = index % 2;
     const philox4x32_key_t key{{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32)}};
-    if (half == 0) block = philox4x32({{index / 2, 0, 0, 0}}, key);
+    if (half == 0) block = philox4x32_R(10, {{index / 2, 0, 0, 0}}, key);
     ++index;
     return uint64_t{block.v[2 * half]} << 32 | block.v[2 * half + 1];
   };

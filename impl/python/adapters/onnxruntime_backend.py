@@ -1,0 +1,113 @@
+"""ONNX Runtime as a backend. Each op but onnx_run becomes a model of its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import NodeProto, helper
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
+
+Array = NDArray[Any]
+OPSET = helper.make_opsetid("", 20)
+
+
+def onnx_type(dtype: str | np.dtype[Any]) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+
+def model_of(nodes: list[NodeProto], inputs: dict[str, Array]) -> bytes:
+    declared = [
+        helper.make_tensor_value_info(name, onnx_type(array.dtype), array.shape)
+        for name, array in inputs.items()
+    ]
+    graph = helper.make_graph(nodes, "op", declared, [helper.make_empty_tensor_value_info("out")])
+    return helper.make_model_gen_version(graph, opset_imports=[OPSET]).SerializeToString()
+
+
+class Backend:
+    name = "onnxruntime"
+    version = onnxruntime.__version__
+    dtypes = ("float32", "float16", "float64", "bool", "uint8", "int32", "int64")
+
+    def __init__(self, provider: str = "CPUExecutionProvider", threads: str = "1") -> None:
+        providers = onnxruntime.get_available_providers()
+        self._providers = [name for name in providers if name.lower() == provider.lower()]
+        if not self._providers:
+            raise ValueError(f"unknown provider '{provider}'; give {', '.join(providers)}")
+        if not threads.strip().isdecimal() or int(threads) < 1:
+            raise ValueError(f"threads must be a whole number from 1 up, not '{threads}'")
+        self._options = onnxruntime.SessionOptions()
+        self._options.intra_op_num_threads = int(threads)
+        # Its random kernels keep the low 32 bits of a seed.
+        self.contract = {"seed_bits": 32}
+
+    def onnx_run(
+        self, model: Array, x: Array | None, y: Array | None, seed: int, runs: int
+    ) -> tuple[Array, ...]:
+        inputs = [array for array in (x, y) if array is not None]
+        return self._run(model.tobytes(), inputs, seed, runs)
+
+    def random_uniform(
+        self, shape: list[int], dtype: str, low: float, high: float, seed: int
+    ) -> tuple[Array, ...]:
+        node = helper.make_node(
+            "RandomUniform", [], ["out"], dtype=onnx_type(dtype), low=low, high=high
+        )
+        # The type of an empty list must be spelled out.
+        node.attribute.add(name="shape", ints=shape, type="INTS")
+        return self._run(model_of([node], {}), [], seed)
+
+    def random_uniform_like(
+        self, x: Array, dtype: str | None, low: float, high: float, seed: int
+    ) -> tuple[Array, ...]:
+        node = helper.make_node(
+            "RandomUniformLike",
+            ["x"],
+            ["out"],
+            dtype=dtype and onnx_type(dtype),
+            low=low,
+            high=high,
+        )
+        return self._run(model_of([node], {"x": x}), [x], seed)
+
+    def reduce_sum(self, x: Array, dtype: str | None, **axes: Any) -> tuple[Array, ...]:
+        # ONNX sums integers in their own type.
+        dtype = dtype or ("int64" if x.dtype.kind in "biu" else None)
+        return self._reduce("ReduceSum", x, dtype, **axes)
+
+    def reduce_mean(self, **arguments: Any) -> tuple[Array, ...]:
+        return self._reduce("ReduceMean", **arguments)
+
+    def reduce_min(self, **arguments: Any) -> tuple[Array, ...]:
+        return self._reduce("ReduceMin", **arguments)
+
+    def reduce_max(self, **arguments: Any) -> tuple[Array, ...]:
+        return self._reduce("ReduceMax", **arguments)
+
+    def _reduce(
+        self, op_type: str, x: Array, dtype: str | None, dims: list[int] | None, keepdim: bool
+    ) -> tuple[Array, ...]:
+        inputs = {"x": x}
+        # ONNX gives a 0-d tensor no axis to name.
+        if dims is not None and x.ndim > 0:
+            inputs["axes"] = np.array(dims, np.int64)
+        nodes = [helper.make_node(op_type, list(inputs), ["out"], keepdims=int(keepdim))]
+        if dtype is not None:
+            nodes[0].input[0] = "cast"
+            nodes.insert(0, helper.make_node("Cast", ["x"], ["cast"], to=onnx_type(dtype)))
+        return self._run(model_of(nodes, inputs), list(inputs.values()))
+
+    def _run(
+        self, model: bytes, inputs: list[Array], seed: int = 0, runs: int = 1
+    ) -> tuple[Array, ...]:
+        # It takes a signed seed, and its kernels read that when the session is made.
+        onnxruntime.set_seed(int(np.uint64(seed).astype(np.int64)))
+        try:
+            session = onnxruntime.InferenceSession(model, self._options, self._providers)
+        except MissingKernel as error:
+            raise NotImplementedError(str(error)) from error
+        feed = {declared.name: array for declared, array in zip(session.get_inputs(), inputs)}
+        return tuple(output for _ in range(runs) for output in session.run(None, feed))
