@@ -1,0 +1,98 @@
+#include "harness/selftest/selftest.hpp"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "harness/selftest/scoreboard.hpp"
+#include "properties/baselines/baselines.hpp"
+#include "properties/judge.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform::selftest {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Variant named(const std::string& name) {
+  const std::vector<Variant> variants = list_variants();
+  return variants.at(std::ranges::find(variants, name, &Variant::name) - variants.begin());
+}
+
+TEST(Selftest, LearnsTheCatalogueFromTheModule) {
+  const Variant variant = named("reduce_sum.sums_in_a_byte");
+  EXPECT_TRUE(variant.faulty);
+  EXPECT_EQ(variant.set, "core");
+  EXPECT_THAT(variant.ops, ElementsAre("reduce_sum"));
+  EXPECT_THAT(variant.dtypes, ElementsAre(DType::kUInt8, DType::kBool));
+  EXPECT_THAT(variant.description, HasSubstr("bytes"));
+  EXPECT_EQ(named("plain").ops.size(), all_ops().size());
+}
+
+TEST(Selftest, AnUnknownVariantDoesNotLoad) {
+  EXPECT_THROW(Worker(backend_of("absent")), LoadError);
+}
+
+TEST(Selftest, AGlobThatMatchesNothingIsRefused) {
+  EXPECT_THROW(run_selftest({.variants = {"plain"}, .only = "faulty"}), UserError);
+}
+
+TEST(Selftest, ReportsACatchBesideTheBaselines) {
+  const auto file = std::filesystem::path(testing::TempDir()) / "opconform-selftest.json";
+  EXPECT_EQ(run_selftest({.variants = {"reduce_max.starts_from_zero"}, .seeds = 2, .json = file}),
+            0);
+  const auto json = nlohmann::json::parse(std::ifstream(file));
+  std::filesystem::remove(file);
+  EXPECT_EQ(json["totals"]["faulty"]["rejected"], 2);
+  EXPECT_LE(json["totals"]["worst_size"], 2);
+  const auto& variant = json["variants"][0];
+  EXPECT_THAT(variant["trials"][1]["check"].get<std::string>(), HasSubstr("reduce_max/"));
+  EXPECT_EQ(variant["rejected_by_upstream"], false);
+  EXPECT_EQ(variant["rejected_by_assert_close"], true);
+}
+
+TEST(Selftest, AMislabelledVariantIsAMiss) {
+  const SelftestOptions options{.effort = Effort::kQuick, .baselines = false};
+  Variant survivor = named("last_extreme");
+  survivor.faulty = true;
+  survivor.dtypes = {DType::kBool};
+  Variant rejected = named("reduce_max.starts_from_zero");
+  rejected.faulty = false;
+  for (const auto& [variant, word] : {std::pair(survivor, "MISSED"), {rejected, "REJECTED"}}) {
+    const Score result = score(variant, options);
+    EXPECT_FALSE(Totals({result}).is_perfect());
+    EXPECT_THAT(lines_of(result, 0), Contains(HasSubstr(word)));
+  }
+}
+
+TEST(Baselines, TheUpstreamCasesAreValidAndPassOnTheTrustedVariant) {
+  Worker trusted(backend_of("wide"));
+  for (const UpstreamTest& test : upstream_tests()) {
+    const Reply reply = trusted.call(test.call);
+    const Verdict verdict = judge({{test.call}}, {reply}, {}, Oracle::kAuto);
+    EXPECT_EQ(verdict.outcome, Outcome::kPass) << test.call.op;
+    EXPECT_TRUE(test.accepts(reply.outputs, reply.outputs)) << test.call.op;
+  }
+}
+
+TEST(Baselines, AssertCloseKeepsTorchsDefaults) {
+  const auto close = [](DType dtype, double actual, double expected) {
+    return are_close({Tensor::of_reals(dtype, {}, {actual})},
+                     {Tensor::of_reals(dtype, {}, {expected})});
+  };
+  EXPECT_TRUE(close(DType::kFloat32, 1e6 + 1, 1e6));
+  EXPECT_FALSE(close(DType::kFloat32, 1e6 + 2, 1e6));
+  EXPECT_TRUE(close(DType::kFloat16, 1025, 1024));
+  EXPECT_FALSE(close(DType::kFloat16, 1026, 1024));
+  EXPECT_TRUE(close(DType::kFloat32, NAN, NAN));
+  EXPECT_FALSE(close(DType::kFloat32, 1, INFINITY));
+  EXPECT_FALSE(close(DType::kInt64, 1e6 + 1, 1e6));
+}
+
+}  // namespace
+}  // namespace opconform::selftest

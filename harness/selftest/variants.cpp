@@ -1,0 +1,48 @@
+#include "harness/selftest/variants.hpp"
+
+#include <iterator>
+#include <sstream>
+
+#include "harness/installation.hpp"
+
+namespace opconform::selftest {
+namespace {
+
+std::vector<std::string> words_of(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+Variant variant_on(const std::string& line) {
+  std::istringstream fields(line);
+  const auto next = [&] {
+    std::string field;
+    std::getline(fields, field, '\t');
+    return field;
+  };
+  Variant variant{.name = next(), .set = next(), .faulty = next() == "faulty"};
+  variant.ops = words_of(next());
+  for (const std::string& name : words_of(next())) variant.dtypes.push_back(dtype_named(name));
+  variant.description = next();
+  return variant;
+}
+
+}  // namespace
+
+std::vector<Variant> list_variants() {
+  const Reply reply = Worker(backend_of("plain")).call({"list_variants"});
+  if (reply.status != Reply::Status::kAnswered || reply.outputs.size() != 1) {
+    throw LoadError("variants.so did not list its variants: " + reply.message);
+  }
+  const std::vector<int64_t> letters = reply.outputs[0].integers();
+  std::istringstream text(std::string(letters.begin(), letters.end()));
+  std::vector<Variant> variants;
+  for (std::string line; std::getline(text, line);) variants.push_back(variant_on(line));
+  return variants;
+}
+
+BackendSpec backend_of(const std::string& variant) {
+  return {.backend = module_directory() / "variants.so", .options = {{"variant", variant}}};
+}
+
+}  // namespace opconform::selftest
