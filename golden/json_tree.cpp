@@ -9,7 +9,15 @@
 namespace opconform {
 namespace {
 
-// Lets the builder see how far the parser has read.
+constexpr std::string_view kBlanks = " \t\r\n";
+
+struct Progress {
+  std::string_view text;
+  size_t last = 0;  // the byte that the parser read last
+  size_t next = 0;
+};
+
+// Lets the builder see how far the parser has read. Any cursor is the end once all is read.
 struct Cursor {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;
@@ -17,15 +25,35 @@ struct Cursor {
   using pointer = const char*;
   using reference = char;
 
-  char operator*() const { return **position; }
+  char operator*() const { return at->text[at->next]; }
   Cursor& operator++() {
-    ++*position;
+    const auto byte = static_cast<unsigned char>(**this);
+    at->last = at->next++;
+    // No string holds a control byte, so the blanks after one mean nothing. The parser would copy
+    // them, eight bytes for each, into the message of a later error.
+    if (byte < ' ') {
+      at->next = std::min(at->text.find_first_not_of(kBlanks, at->next), at->text.size());
+    }
     return *this;
   }
-  bool operator==(const Cursor& other) const { return *position == *other.position; }
+  bool operator==(const Cursor&) const { return at->next == at->text.size(); }
 
-  const char** position;
+  Progress* at;
 };
+
+// The usual causes of a syntax error at this byte, in plainer words than the parser's.
+std::string_view slip_at(std::string_view text, size_t offset) {
+  if (text.find_first_not_of(kBlanks) == std::string_view::npos) return "the file is empty";
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return "the file is UTF-16; save it as UTF-8";
+  }
+  const std::string_view rest = text.substr(offset);
+  if (rest.starts_with("NaN") || rest.starts_with("Inf")) return R"(write "nan", "inf" or "-inf")";
+  if (rest[0] == '/' || rest[0] == '#') return R"(it has no comments; put text in "note")";
+  const std::string_view before = text.substr(0, offset);
+  const bool follows_comma = before.substr(0, before.find_last_not_of(kBlanks) + 1).ends_with(',');
+  return follows_comma && (rest[0] == ']' || rest[0] == '}') ? "remove the comma before this" : "";
+}
 
 // A message quotes only the start of what a file holds.
 std::string abridged(std::string_view text, size_t limit = 60) {
@@ -36,13 +64,12 @@ std::string abridged(std::string_view text, size_t limit = 60) {
 
 class JsonTree::Builder final : public nlohmann::json::json_sax_t {
  public:
-  explicit Builder(JsonTree& tree) : tree_(tree), position_(tree.source_.data()) {}
+  explicit Builder(JsonTree& tree) : tree_(tree), progress_{tree.source_} {}
 
   void parse() {
-    const char* end = position_ + tree_.source_.size();
-    nlohmann::json::sax_parse(Cursor{&position_}, Cursor{&end}, this);
+    nlohmann::json::sax_parse(Cursor{&progress_}, Cursor{&progress_}, this);
     // The parser takes a zero byte for the end.
-    if (position_ != end) tree_.fail_at(offset(), "not valid JSON: a zero byte");
+    if (tree_.source_[offset()] == 0) tree_.fail_at(offset(), "not valid JSON: a zero byte");
   }
 
   bool null() override { return add(JsonKind::kNull, "null"); }
@@ -66,24 +93,17 @@ class JsonTree::Builder final : public nlohmann::json::json_sax_t {
   bool end_array() override { return close(); }
 
   bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) override {
-    const std::string_view rest = tree_.source_.substr(offset());
-    if (tree_.source_.starts_with("\xff\xfe") || tree_.source_.starts_with("\xfe\xff")) {
-      tree_.fail_at(0, "the file is UTF-16; save it as UTF-8");
-    }
-    if (rest.starts_with("NaN") || rest.starts_with("Inf")) {
-      tree_.fail_at(offset(), R"(JSON has no NaN or Infinity; write "nan", "inf" or "-inf")");
-    }
     std::string_view reason = error.what();
     reason.remove_prefix(reason.find(' ') + 1);
     if (const size_t colon = reason.find(": "); colon != std::string_view::npos) {
       reason.remove_prefix(colon + 2);
     }
-    tree_.fail_at(offset(), "not valid JSON: " + abridged(reason, 200));
+    const std::string_view slip = slip_at(tree_.source_, offset());
+    tree_.fail_at(offset(), "not valid JSON: " + abridged(slip.empty() ? reason : slip, 200));
   }
 
  private:
-  // Of the last byte read.
-  uint32_t offset() const { return std::max<ptrdiff_t>(position_ - tree_.source_.data() - 1, 0); }
+  uint32_t offset() const { return progress_.last; }
 
   bool add(JsonKind kind, std::string_view text) {
     const auto index = static_cast<uint32_t>(tree_.entries_.size());
@@ -111,7 +131,7 @@ class JsonTree::Builder final : public nlohmann::json::json_sax_t {
   }
 
   JsonTree& tree_;
-  const char* position_;
+  Progress progress_;
   std::vector<size_t> open_;
 };
 

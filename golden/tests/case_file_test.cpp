@@ -234,7 +234,9 @@ TEST(CaseFile, RefusesMalformedFiles) {
   const std::string args = R"("keepdim": false, "x": {"dtype": "float32", "data": 1})";
   const std::string huge = R"({"dtype": "float64", "shape": [40000000], "fill": 0})";
   const std::vector<std::pair<std::string, std::string>> rows{
-      {"", "not valid JSON"},
+      {"", "the file is empty"},
+      {"// a case", "it has no comments"},
+      {R"({"format": 1, })", "remove the comma"},
       {"\xff\xfe{", "UTF-16"},
       {"[]", "expected an object"},
       {"{}", R"("format": 1 is missing)"},

@@ -57,7 +57,7 @@ class CStory(Story):
 class PythonStory(Story):
     def test_from_init_to_a_stale_waiver(self):
         self.start("python", "backend.py")
-        self.break_waive_and_mend("backend.py", "dtype=np.float32", "dtype=np.float16")
+        self.break_waive_and_mend("backend.py", "return out", "return out.astype(np.float16)")
 
     def test_init_overwrites_nothing(self):
         (self.root / "gate.toml").write_text("mine")
