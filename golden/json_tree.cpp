@@ -9,6 +9,7 @@
 namespace opconform {
 namespace {
 
+constexpr size_t kMaxKeys = 256;
 constexpr std::string_view kBlanks = " \t\r\n";
 
 struct Progress {
@@ -186,6 +187,7 @@ std::vector<JsonValue> JsonValue::items() const {
 std::vector<std::pair<std::string, JsonValue>> JsonValue::members() const {
   if (kind() != JsonKind::kObject) fail_expecting("an object");
   const std::vector<JsonValue> parts = children();
+  if (parts.size() > 2 * kMaxKeys) fail(fmt::format("past the limit of {} keys", kMaxKeys));
   std::vector<std::pair<std::string, JsonValue>> members;
   for (size_t i = 0; i < parts.size(); i += 2) members.emplace_back(parts[i].name(), parts[i + 1]);
   return members;

@@ -266,6 +266,12 @@ TEST(CaseFile, RefusesTooManyValues) {
   EXPECT_THAT(error_of(text), HasSubstr("give large tensors as base64"));
 }
 
+TEST(CaseFile, RefusesTooManyKeys) {
+  std::string text = "{";
+  for (int i = 0; i < 256; ++i) text += R"("note": "", )";
+  EXPECT_THAT(error_of(text + R"("format": 1})"), HasSubstr("past the limit of 256 keys"));
+}
+
 TEST(CaseFile, RefusesEveryTruncation) {
   const std::string text = file_of_tensor(R"({"dtype": "float32", "data": [[1.5, "nan"]]})");
   for (size_t size = 0; size < text.size(); ++size) {
