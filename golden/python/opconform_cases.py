@@ -117,7 +117,7 @@ def _argument(value: Any) -> Any:
             return number(value)
         except ValueError:
             continue
-    return _name(value)
+    return {"true": True, "false": False}.get(_name(value), _name(value))
 
 
 def _tensor(output: Any) -> Json:

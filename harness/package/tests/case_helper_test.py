@@ -17,7 +17,9 @@ import opconform_cases  # noqa: E402
 class CaseHelper(Workplace):
     def load(self, tensor):
         path = self.root / "case.json"
-        call = '{"OP": "Reduce_Max", "args": {"keepdim": false, "dims": [0], "x": ' + tensor + "}}"
+        call = (
+            '{"OP": "Reduce_Max", "args": {"keepdim": "False", "dims": [0], "x": ' + tensor + "}}"
+        )
         path.write_bytes(b'\xef\xbb\xbf{"format": 1,\r\n"calls": [' + call.encode() + b"]}")
         return opconform_cases.load(path)
 
@@ -72,6 +74,7 @@ class CaseHelper(Workplace):
 
     def test_outputs_keep_their_bits_and_replace_an_earlier_reply(self):
         case = self.load('{"dtype": "bfloat16", "data": [[1, 2], [3, 4]]}')
+        self.assertIs(case.calls[0].args["keepdim"], False)
         nan = np.array([0x7FC12345], np.uint32).view(np.float32)
         case.calls[0].refuse("not yet")
         case.calls[0].answer((case.calls[0].args["x"].T, None, nan))
