@@ -1,0 +1,146 @@
+#include <gtest/gtest.h>
+
+#include <boost/rational.hpp>
+#include <random>
+
+#include "reference/errors.hpp"
+#include "reference/spline/calls.hpp"
+#include "reference/spline/conv.hpp"
+
+namespace opconform::spline {
+namespace {
+
+using Rational = boost::rational<int64_t>;
+using Exact = Array<Precise>;
+
+double distance(const Precise& a, const Precise& b) {
+  return std::abs(static_cast<double>((a - b).wide()));
+}
+Precise precise(const Rational& value) { return Precise(value.numerator()) / value.denominator(); }
+
+// The B-spline on the knots 0, 1, ..., degree + 1.
+Rational cox_de_boor(int degree, const Rational& t) {
+  if (degree == 0) return t >= 0 && t < 1 ? 1 : 0;
+  return (t * cox_de_boor(degree - 1, t) + (degree + 1 - t) * cox_de_boor(degree - 1, t - 1)) /
+         degree;
+}
+
+class Degree : public ::testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Splines, Degree, ::testing::Values(1, 2, 3));
+
+TEST_P(Degree, PiecesAndSlopesFollowTheRecursionInExactRationals) {
+  const int degree = GetParam();
+  for (int step = 0; step < 37; ++step) {
+    const Rational f(step, 37);
+    for (int k = 0; k <= degree; ++k) {
+      const Rational t = f + degree - k;
+      const Rational slope = cox_de_boor(degree - 1, t) - cox_de_boor(degree - 1, t - 1);
+      EXPECT_LT(distance(piece(degree, k, precise(f)), precise(cox_de_boor(degree, t))), 0x1p-180);
+      EXPECT_LT(distance(piece_slope(degree, k, precise(f)), precise(slope)), 0x1p-180);
+    }
+  }
+}
+
+// The shapes of pytorch_spline_conv's gradient test.
+Call conv_call(int degree, bool norm) {
+  std::mt19937 random(degree);
+  const auto draw = [&](const Shape& shape, double low) {
+    std::vector<double> values(element_count(shape));
+    for (double& value : values) value = low + (1 - low) * std::ldexp(random(), -32);
+    return Tensor::of_reals(DType::kFloat64, shape, values);
+  };
+  return {"spline_conv_backward",
+          {{"grad_out", draw({3, 4}, -1)},
+           {"x", draw({3, 2}, -1)},
+           {"edge_index", Tensor::of_integers(DType::kInt64, {2, 4}, {0, 1, 1, 2, 1, 0, 2, 1})},
+           {"pseudo", draw({4, 3}, 0)},
+           {"weight", draw({125, 2, 4}, -1)},
+           {"kernel_size", Tensor::of_integers(DType::kInt64, {3}, {5, 5, 5})},
+           {"is_open_spline", Tensor::of_integers(DType::kUInt8, {3}, {1, 0, 1})},
+           {"degree", int64_t{degree}},
+           {"norm", norm},
+           {"root_weight", draw({2, 4}, -1)},
+           {"bias", draw({4}, -1)}}};
+}
+
+TEST_P(Degree, AllFiveGradientsMatchCentralDifferences) {
+  for (const bool norm : {true, false}) {
+    const Call call = conv_call(GetParam(), norm);
+    const Graph graph(call);
+    const Grid grid(call);
+    const Exact grad_out = Exact::of(call.tensor("grad_out"));
+    auto in = ConvInputs<Precise>::of(call);
+    const auto grad = conv_backward(grad_out, in, graph, grid);
+    const auto loss_at = [&](Precise& input, const Precise& value) {
+      input = value;
+      const Exact out = conv(in, graph, grid);
+      Precise loss;
+      for (size_t i = 0; i < out.data.size(); ++i) loss += out.data[i] * grad_out.data[i];
+      return loss;
+    };
+    const std::pair<Exact*, const Exact*> pairs[] = {{&in.x, &grad.x},
+                                                     {&in.pseudo, &grad.pseudo},
+                                                     {&in.weight, &grad.weight},
+                                                     {&*in.root, &*grad.root},
+                                                     {&*in.bias, &*grad.bias}};
+    // The difference errs by step^2 = 2^-120 times a third derivative below 2^15.
+    const Precise step = 0x1p-60;
+    for (const auto& [input, gradient] : pairs) {
+      const size_t stride = input == &in.weight ? 7 : 1;
+      for (size_t i = 0; i < input->data.size(); i += stride) {
+        const Precise at = input->data[i];
+        const Precise above = loss_at(input->data[i], at + step);
+        const Precise below = loss_at(input->data[i], at - step);
+        input->data[i] = at;
+        ASSERT_LT(distance((above - below) / (2 * step), gradient->data[i]), 0x1p-100);
+      }
+    }
+  }
+}
+
+TEST(SplineReference, WeightingMatchesExactRationals) {
+  const auto value = [](int64_t i) { return Rational(i * i % 23 - 11, 1 + i % 7); };
+  Exact x(2, 3);
+  Exact weight(4, 3, 2);
+  Exact basis(2, 2);
+  Indices index(2, 2);
+  index.data = {3, 0, 1, 1};
+  for (Exact* array : {&x, &weight, &basis}) {
+    for (int64_t i = 0; i < std::ssize(array->data); ++i) array->data[i] = precise(value(i));
+  }
+  const Exact out = weighting(x, weight, basis, index);
+  for (int64_t flat = 0; flat < 4; ++flat) {
+    const int64_t e = flat / 2;
+    Rational sum = 0;
+    for (int64_t term = 0; term < 6; ++term) {
+      const int64_t tap = 2 * e + term / 3;
+      sum += value(tap) * value(3 * e + term % 3) *
+             value(index.data[tap] * 6 + term % 3 * 2 + flat % 2);
+    }
+    EXPECT_LT(distance(out.data[flat], precise(sum)), 0x1p-170);
+  }
+}
+
+TEST(SplineReference, NamesWhatMakesACallInvalid) {
+  const auto reason = [](const auto& spoil) -> std::string {
+    Call call = conv_call(3, true);
+    spoil(call);
+    try {
+      validate(call, DType::kInt64);
+    } catch (const InvalidInput& error) {
+      return error.what();
+    }
+    return "valid";
+  };
+  EXPECT_EQ(reason([](Call&) {}), "valid");
+  EXPECT_EQ(reason([](Call& c) { c.tensor("pseudo").set_real(3, -0.25); }),
+            "pseudo holds -0.25, outside [0, 1]");
+  EXPECT_EQ(reason([](Call& c) { c.tensor("edge_index").set_integer(5, 3); }),
+            "edge_index holds 3, outside [0, 3)");
+  EXPECT_EQ(reason([](Call& c) { c.tensor("kernel_size").set_integer(0, 2); }),
+            "kernel_size 2 is below the degree on an open axis");
+  EXPECT_EQ(reason([](Call& c) { c.at("degree") = int64_t{4}; }), "degree 4 is not 1, 2 or 3");
+}
+
+}  // namespace
+}  // namespace opconform::spline
