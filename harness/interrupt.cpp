@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 #include "harness/report/report.hpp"
 #include "harness/worker/worker.hpp"
@@ -12,13 +13,15 @@ namespace opconform {
 namespace {
 
 std::atomic<bool> survives = false;
-std::atomic<bool> signalled = false;
+std::atomic<std::time_t> first_signal = 0;
 
 void on_interrupt(int) {
   // Set first, so that no search takes its worker's end for a crash.
-  signalled = true;
+  const std::time_t now = std::time(nullptr);
+  if (first_signal == 0) first_signal = now;
   Worker::interrupt_all();
-  if (!survives) _exit(kCouldNotRun);
+  // A supervisor may send two at once, but a person who presses again later will wait no longer.
+  if (!survives || now > first_signal + 1) _exit(kCouldNotRun);
 }
 
 }  // namespace
@@ -36,6 +39,6 @@ void handle_signals() {
 
 void survive_interrupts() { survives = true; }
 
-bool interrupted() { return signalled; }
+bool interrupted() { return first_signal != 0; }
 
 }  // namespace opconform

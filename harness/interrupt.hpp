@@ -5,7 +5,7 @@ namespace opconform {
 
 // From now on, either signal ends the program with the status "could not run".
 void handle_signals();
-// From now on, they only set interrupted(), so that reports can still be written.
+// From now on, the first only sets interrupted(), so that reports can still be written.
 void survive_interrupts();
 bool interrupted();
 

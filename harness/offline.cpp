@@ -77,10 +77,10 @@ Request request_for(Request request, const Manifest& manifest) {
 // What the file says that the device gave for the case, unless the file is not that case.
 Verdict judge_file(const fs::path& path, const Case& test, const Declaration& declaration,
                    Oracle oracle, std::vector<Reply>& replies) {
-  if (!fs::exists(path)) return Verdict::failure("missing", "the case's file is missing");
+  if (!fs::exists(path)) return Verdict::failure(kMissing, "the case's file is missing");
   CaseFile file = read_case_file(path);
   if (file.test != test) {
-    return Verdict::failure("edited", "the file's inputs are no longer these, which were exported");
+    return Verdict::failure(kEdited, "the file's inputs are no longer these, which were exported");
   }
   for (std::optional<Reply>& reply : file.replies) {
     if (!reply) break;

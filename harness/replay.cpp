@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 
 #include "harness/commands.hpp"
@@ -43,9 +44,8 @@ std::vector<DType> data_types(const Call& call) {
 // Empty if the call can be put to this backend.
 std::string why_not_sent(const Call& call, const BackendInfo& backend, const Contract& contract) {
   const Op& op = op_named(call.op);
-  std::vector<DType> dtypes = data_types(call);
   if (std::ranges::count(backend.ops, op.name) == 0) return "the backend lacks " + op.name;
-  for (const DType dtype : dtypes) {
+  for (const DType dtype : data_types(call)) {
     const std::string reason = why_unsupported(backend, {&op, dtype, contract, backend.dtypes});
     if (!reason.empty()) return reason;
   }
@@ -109,6 +109,7 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
     const Declaration declaration = request.declaration(worker->info());
     std::vector<CheckRecord> records;
     std::vector<Task> tasks;
+    std::atomic<bool> bad_file = false;
     for (const std::string& path : files) {
       CheckRecord& record = records.emplace_back(record_for(path, worker->info(), declaration));
       record.position = static_cast<int>(tasks.size());
@@ -116,7 +117,12 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
       tasks.push_back({record});
       if (record.status == Status::kUnsupported) continue;
       tasks.back().run = [&](Backend& backend, const Cancelled&) {
-        return replay_file(path, backend, declaration);
+        try {
+          return replay_file(path, backend, declaration);
+        } catch (const UserError& error) {
+          bad_file = true;
+          throw UserError(fmt::format("{}: {}", path, error.what()));
+        }
       };
     }
     Report report = empty_report(request);
@@ -127,7 +133,8 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
     run_tasks(std::move(tasks), std::move(worker), request, report,
               [](CheckRecord& check, const std::optional<Failure>&) { print_replayed(check); });
     print_line(verdict_line(report));
-    return write_reports(report, request.reports);
+    const ExitStatus status = write_reports(report, request.reports);
+    return bad_file ? kBadUsage : status;
   });
 }
 

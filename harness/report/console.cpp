@@ -48,6 +48,9 @@ void print_remedies(std::vector<FailureGroup> groups, const Report& report) {
     print_line();
     print_line("To gate only what the backend has, pass --allow-unsupported, or --op and --dtype.");
   }
+  std::erase_if(groups, [](const FailureGroup& group) {
+    return group.front()->cause == kMissing || group.front()->cause == kEdited;
+  });
   if (groups.empty()) return;
   print_line();
   print_line(fmt::format(

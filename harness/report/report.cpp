@@ -23,19 +23,42 @@ void append_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
-// A weaker contract that explains failures is one cause across a family, whose ops share the first
-// word of their names. Without one, two ops' failures are taken for two faults.
-std::string cause_key(const CheckRecord& check) {
-  if (check.cases == 0) return listed(check.lines);
-  const std::string scope =
-      check.conforms_under.empty() ? check.op : check.op.substr(0, check.op.find('_'));
-  return listed({scope, name_of(check.status), check.cause, listed(check.conforms_under)});
+// The ops of a family share the first word of their names.
+std::string in_family(const CheckRecord& check, const std::string& departure) {
+  return check.op.substr(0, check.op.find('_')) + " " + departure;
 }
 
-// Broadest first.
+// A departure that explains failures is one cause across a family, and of several the one that
+// explains most is taken. Without any, two ops' failures are taken for two faults.
+std::string cause_key(const CheckRecord& check, const std::map<std::string, int>& explained) {
+  if (check.cases == 0) return listed(check.lines);
+  if (check.cause == kMissing || check.cause == kEdited) return check.cause;
+  if (check.conforms_under.empty()) return listed({check.op, name_of(check.status), check.cause});
+  const auto support = [&](const std::string& departure) {
+    return explained.at(in_family(check, departure));
+  };
+  return in_family(check, std::ranges::max(check.conforms_under, {}, support));
+}
+
+// Over all of its op, over all kinds of its type, and over all types of its kind.
 std::array<std::string, 3> globs_over(const CheckRecord& check) {
   const std::string kind = check.name.substr(check.name.rfind('/') + 1);
   return {check.op + "/*", check.op + "/" + check.dtype + "/*", check.op + "/*/" + kind};
+}
+
+// For each check, the first of its globs in this order that is `usable`, or else its name.
+std::vector<std::string> names_by(const FailureGroup& group, const std::set<std::string>& usable,
+                                  std::array<size_t, 3> order) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const CheckRecord* check : group) {
+    const auto globs = globs_over(*check);
+    const auto* at =
+        std::ranges::find_if(order, [&](size_t i) { return usable.contains(globs[i]); });
+    const std::string& name = at == order.end() ? check->name : globs[*at];
+    if (seen.insert(name).second) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -166,11 +189,16 @@ Matrix matrix_of(const Report& report) {
 }
 
 std::vector<FailureGroup> failure_groups(const Report& report) {
+  std::map<std::string, int> explained;
+  for (const CheckRecord& check : report.checks) {
+    for (const std::string& departure : check.conforms_under)
+      ++explained[in_family(check, departure)];
+  }
   std::vector<FailureGroup> groups;
   std::map<std::string, size_t> group_of;
   for (const CheckRecord& check : report.checks) {
     if (!check.blocks()) continue;
-    const auto [entry, is_new] = group_of.emplace(cause_key(check), groups.size());
+    const auto [entry, is_new] = group_of.emplace(cause_key(check, explained), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&check);
   }
@@ -182,27 +210,24 @@ std::vector<FailureGroup> failure_groups(const Report& report) {
 }
 
 std::vector<std::string> short_names(const FailureGroup& group, const Report& report) {
-  std::map<std::string, int> in_group;
-  std::map<std::string, int> in_report;
+  std::map<std::string, int> covered;
   for (const CheckRecord* check : group) {
-    for (const std::string& glob : globs_over(*check)) ++in_group[glob];
+    for (const std::string& glob : globs_over(*check)) ++covered[glob];
   }
-  for (const CheckRecord& check : report.checks) {
-    for (const std::string& glob : globs_over(check)) ++in_report[glob];
-  }
+  // Checks that did not run here might match a glob too.
   const bool saw_all = report.whole_ops && std::ssize(report.checks) == report.planned;
-  const auto stands_for_them = [&](const std::string& glob) {
-    return saw_all && in_group[glob] > 1 && in_group[glob] == in_report[glob];
-  };
-  std::vector<std::string> names;
-  std::set<std::string> seen;
-  for (const CheckRecord* check : group) {
-    const auto globs = globs_over(*check);
-    const auto* glob = std::ranges::find_if(globs, stands_for_them);
-    const std::string& name = glob == globs.end() ? check->name : *glob;
-    if (seen.insert(name).second) names.push_back(name);
+  std::set<std::string> usable;
+  for (const auto& [glob, count] : covered) {
+    if (saw_all && count > 1) usable.insert(glob);
   }
-  return names;
+  for (auto check = report.checks.begin(); !usable.empty() && check != report.checks.end();
+       ++check) {
+    for (const std::string& glob : globs_over(*check)) {
+      if (--covered[glob] < 0) usable.erase(glob);
+    }
+  }
+  return std::ranges::min({names_by(group, usable, {0, 1, 2}), names_by(group, usable, {0, 2, 1})},
+                          {}, std::ranges::size);
 }
 
 }  // namespace opconform

@@ -19,6 +19,10 @@ std::string name_of(Status status);
 // Throws UserError.
 Status status_named(const std::string& name);
 
+// Causes that lie in the files given to `verify`, and not in a backend.
+constexpr const char* kMissing = "missing";
+constexpr const char* kEdited = "edited";
+
 struct CheckRecord {
   std::string name;
   std::string op;

@@ -43,10 +43,16 @@ std::string toml_string(const std::string& text) {
   return quoted.str();
 }
 
-std::string suggested_reason(const CheckRecord& check) {
-  if (!check.conforms_under.empty()) return "behaves as under " + check.conforms_under.front();
+std::string suggested_reason(const FailureGroup& group) {
+  const CheckRecord& check = *group.front();
+  for (const std::string& departure : check.conforms_under) {
+    const auto explains = [&](const CheckRecord* other) {
+      return std::ranges::count(other->conforms_under, departure) > 0;
+    };
+    if (std::ranges::all_of(group, explains)) return "behaves as under " + departure;
+  }
   if (check.cases == 0 && !check.lines.empty()) return check.lines.front();
-  return fmt::format("known defect of {}: {}", check.op, check.cause);
+  return fmt::format("a known defect of {} ({})", check.op, check.cause);
 }
 
 }  // namespace
@@ -88,7 +94,7 @@ std::vector<std::string> waiver_to_paste(const FailureGroup& group, const Report
     std::ranges::move(wrapped(names, "  "), std::back_inserter(lines));
     lines.emplace_back("]");
   }
-  lines.push_back("reason = " + toml_string(suggested_reason(*group.front())));
+  lines.push_back("reason = " + toml_string(suggested_reason(group)));
   return lines;
 }
 
