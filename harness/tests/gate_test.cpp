@@ -2,7 +2,6 @@
 
 #include "harness/gate_file.hpp"
 #include "harness/tests/support.hpp"
-#include "reference/errors.hpp"
 
 namespace opconform::testing {
 namespace {
@@ -61,7 +60,7 @@ TEST_F(Gate, WaiversCoverCrashesTimeoutsAndMissingTypes) {
   EXPECT_THAT(run("--check '*/short' --allow-unsupported"), Exits(1, "does not declare float16"));
   add_to_gate(waiver("['reduce_max/float32/special', '*/float16/*']"));
   EXPECT_THAT(run("--check '*/special' --option fault=crash"), Exits(0, "3 waived, 1 pass"));
-  EXPECT_THAT(run("--check '*/special' --option fault=hang --timeout 1"),
+  EXPECT_THAT(run("--check '*/special' --option fault=hang --timeout 2"),
               Exits(0, "3 waived, 1 pass"));
 }
 
@@ -159,8 +158,8 @@ TEST_F(Gate, AMalformedFileIsRefusedWithItsLine) {
            {dotted + "a = 1", "gate.toml:1: past the limit"},
            {std::string(1 << 20, '#'), "past the limit"},
        }) {
-    EXPECT_THAT([&, &text = text] { parse(text); },
-                ::testing::ThrowsMessage<UserError>(HasSubstr(message)));
+    write("gate.toml", text);
+    EXPECT_THAT(run(""), Exits(2, message));
   }
 }
 

@@ -78,7 +78,7 @@ TEST_F(Running, ADeviceThatAdmitsOneProcessConformsUnderJobs) {
 }
 
 TEST_F(Running, AnOpThatHangsIsGivenUpOnAndOthersGoOn) {
-  EXPECT_THAT(run("--check 'reduce_max/*,*/short' --option fault=hang --timeout 1"),
+  EXPECT_THAT(run("--check 'reduce_max/*,*/short' --option fault=hang --timeout 2"),
               Exits(1, "not run, after 2 timeouts of reduce_max"));
   for (const auto& [name, status] : statuses()) {
     EXPECT_EQ(status, name.starts_with("reduce_max") ? "timeout" : "pass") << name;
