@@ -38,3 +38,9 @@ foreach(dtype float32 float16)
     --backend $<TARGET_FILE:ipu_dropped_term> --profile ipu --no-shrink
     --op reduce_sum --dtype ${dtype} --fail-fast FAILS_WITH "out[^\n]* = [^\n]*, expected")
 endforeach()
+
+# Some upstream assertions apply only to a backend with the IPU's contract.
+add_test(NAME UpstreamCoverage.NamesOnlyChecksThatExist
+  COMMAND ${CMAKE_COMMAND} -DOPCONFORM=$<TARGET_FILE:opconform>
+          -DPAGE=${PROJECT_SOURCE_DIR}/docs/upstream-coverage.md
+          -P ${CMAKE_CURRENT_LIST_DIR}/UpstreamCoverage.cmake)
