@@ -53,12 +53,16 @@ def cluster_epoch(
     graph_pad_value: float,
     oversize: str,
 ) -> tuple[Array, ...]:
-    if oversize != "error":
-        raise NotImplementedError("PyG's Pad does not trim")
     labels = [tensor(y) for y in (node_y, graph_y) if y is not None]
     graph = Data(tensor(x), tensor(edge_index), tensor(edge_attr), *labels)
     clusters = GivenClusters(graph, tensor(part), num_parts)
     loader = ClusterLoader(clusters, batch_size=batch_size, sampler=order, drop_last=drop_last)
     pad = Pad(num_nodes, num_edges, node_pad_value, edge_pad_value, add_pad_mask=True)
     label_pad = None if graph_y is None else graph_pad_value
-    return tuple(to_numpy(out) for batch in loader for out in results_of(pad(batch), label_pad))
+    results = []
+    for batch in loader:
+        has_room = batch.num_nodes < num_nodes and batch.num_edges <= num_edges
+        if oversize != "error" and not has_room:
+            raise NotImplementedError("PyG's Pad does not trim")
+        results += results_of(pad(batch), label_pad)
+    return tuple(map(to_numpy, results))
