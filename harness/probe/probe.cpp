@@ -1,5 +1,157 @@
 #include "harness/probe/probe.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <set>
+
+#include "harness/report/files.hpp"
+#include "harness/report/json_file.hpp"
+#include "harness/text.hpp"
+#include "properties/probe/probe.hpp"
+
 namespace opconform {
-int run_probe(const BackendSpec&, const Selection&, const std::string&) { return 3; }
+namespace {
+
+using probe::Finding;
+
+constexpr const char* kNotObservable = "not observable";
+
+std::vector<Setting> settings_of(BackendInfo backend, const Selection& selection) {
+  backend.declaration = {};
+  std::vector<Setting> settings;
+  for (const Check& check : plan_checks(backend, {}, selection, {})) {
+    const Setting& setting = check.setting;
+    const bool is_new = settings.empty() || settings.back().op != setting.op ||
+                        settings.back().dtype != setting.dtype;
+    if (is_new && why_unsupported(backend, setting).empty()) settings.push_back(setting);
+  }
+  if (settings.empty()) throw UserError("the backend has none of the selected ops and types");
+  return settings;
+}
+
+std::string cell_of(const Finding& finding) {
+  if (finding.measure.empty()) return finding.value.empty() ? kNotObservable : finding.value;
+  return finding.departs_from_ieee() ? finding.value + ", " + finding.measure : finding.measure;
+}
+
+// One op's findings: a row for each key and a column for each type.
+class Table {
+ public:
+  Table(const std::string& op, const std::vector<Finding>& all, const Contract& declared)
+      : op_(op), declared_(declared) {
+    for (const Finding& finding : all) {
+      if (finding.op != op) continue;
+      findings_.push_back(finding);
+      dtypes_.insert(finding.dtype);
+    }
+  }
+
+  void print() const {
+    if (findings_.empty()) return;
+    std::vector<std::string> heading{"declared"};
+    for (const DType dtype : dtypes_) heading.emplace_back(name_of(dtype));
+    print_line();
+    print_line(op_);
+    print_row("", heading);
+    for (const ContractKey& key : contract_keys()) {
+      if (std::ranges::count(findings_, key.name, &Finding::key) == 0) continue;
+      std::vector<std::string> cells{std::string(declared_.get(key.name))};
+      for (const DType dtype : dtypes_) cells.push_back(cell(key.name, dtype));
+      print_row(key.name, cells);
+    }
+    for (const Finding& finding : findings_) {
+      if (!finding.departs_from_ieee()) continue;
+      print_line(fmt::format("  {} {} {}: {}", is_undeclared(finding) ? "!" : "-",
+                             name_of(finding.dtype), finding.key, finding.evidence));
+    }
+  }
+
+ private:
+  static void print_row(std::string_view label, const std::vector<std::string>& cells) {
+    std::string line = fmt::format("  {:<17}", label);
+    for (const std::string& cell : cells) line += fmt::format(" {:<17}", cell);
+    print_line(line.erase(line.find_last_not_of(' ') + 1));
+  }
+
+  bool is_undeclared(const Finding& finding) const {
+    const std::string declared(declared_.get(finding.key));
+    return !finding.value.empty() &&
+           probe::weaker_of(finding.key, declared, finding.value) != declared;
+  }
+
+  // A later finding overrules an earlier one.
+  std::string cell(std::string_view key, DType dtype) const {
+    std::string text;
+    for (const Finding& finding : findings_) {
+      if (finding.key != key || finding.dtype != dtype) continue;
+      text = cell_of(finding) + (is_undeclared(finding) ? "!" : "");
+    }
+    return text;
+  }
+
+  std::string op_;
+  Contract declared_;
+  std::vector<Finding> findings_;
+  std::set<DType> dtypes_;
+};
+
+// `strided` and `validates` are requests for more checks, which no experiment could find.
+std::string contract_text(const probe::Result& result, const Declaration& declared) {
+  return Profile{"found", result.contract}.imposed_on(declared).to_json();
+}
+
+void print_result(const probe::Result& result, const BackendInfo& backend) {
+  print_line(fmt::format("{} {}", backend.name, backend.version));
+  print_line("Found by experiment; ! marks what the declared contract does not admit.");
+  for (const Op& op : all_ops()) {
+    Table(op.name, result.findings, backend.declaration.contract_for(op.name)).print();
+  }
+  const std::string json = contract_text(result, backend.declaration);
+  std::string python = boost::replace_all_copy(json, ":true", ":True");
+  boost::replace_all(python, ":false", ":False");
+  print_line();
+  print_line("The strictest contract that fits:");
+  print_line("  " + json);
+  if (python != json) {
+    print_line("The same in Python:");
+    print_line("  contract = " + python);
+  }
+  if (result.unexplained.empty()) return;
+  print_line();
+  print_line(fmt::format("No contract explains the failure of {}; `opconform run` shows why:",
+                         counted(std::ssize(result.unexplained), "check")));
+  for (const std::string& line : wrapped(result.unexplained, "  ")) print_line(line);
+}
+
+std::string to_json(const probe::Result& result, const BackendInfo& backend) {
+  Json findings = Json::array();
+  for (const Finding& finding : result.findings) {
+    findings.push_back({{"op", finding.op},
+                        {"dtype", name_of(finding.dtype)},
+                        {"key", finding.key},
+                        {"found", finding.value.empty() ? Json() : Json(finding.value)},
+                        {"declared", backend.declaration.contract_for(finding.op).get(finding.key)},
+                        {"evidence", finding.evidence}});
+  }
+  return json_text({{"format", 1},
+                    {"backend", backend.name},
+                    {"version", backend.version},
+                    {"contract", Json::parse(contract_text(result, backend.declaration))},
+                    {"findings", findings},
+                    {"unexplained", result.unexplained}});
+}
+
+}  // namespace
+
+int run_probe(const BackendSpec& spec, const Selection& selection, const std::string& json) {
+  Worker worker(spec);
+  const BackendInfo backend = worker.info();
+  const probe::Result result = probe::probe_backend(worker, settings_of(backend, selection));
+  print_result(result, backend);
+  if (!json.empty()) write_output(json, to_json(result, backend));
+  return result.unexplained.empty() ? kConforms : kDoesNotConform;
+}
+
 }  // namespace opconform

@@ -98,13 +98,23 @@ class Bound {
     return add_.holds_exactly(terms.magnitude, terms.quantum);
   }
 
-  Wide addition_error(const Terms& terms) const {
-    return growth(add_.unit, std::max<int64_t>(terms.count - (uncounted_ ? 1 : 0), 0));
+  // Relative to the magnitude of so many terms.
+  Wide addition_error(Wide count) const {
+    return growth(add_.unit, std::max<Wide>(count - (uncounted_ ? 1 : 0), 0));
+  }
+
+  // Only a partial sum past 2^precision quanta is rounded, and each such has a quantum more than
+  // the last. So a sum that is nearly exact errs no more than a short one.
+  Wide rounded_terms(const Terms& terms) const {
+    if (terms.quantum < add_.finest) return terms.count;
+    const auto exact_quanta = static_cast<Wide>(uint64_t{1} << add_.precision);
+    const Wide excess = terms.magnitude / terms.quantum - exact_quanta;
+    return excess > 0 ? std::min<Wide>(terms.count, excess + 2) : terms.count;
   }
 
   Wide sum_error(const Terms& terms) const {
     if (is_exact(terms)) return 0;
-    const Wide relative = addition_error(terms);
+    const Wide relative = addition_error(rounded_terms(terms));
     const Wide error = relative * terms.magnitude;
     if (terms.quantum < add_.finest) {
       return error + terms.spread + (1 + relative) * terms.count * add_.underflow;
@@ -128,7 +138,7 @@ class Bound {
 
   Wide mean_error(const Terms& terms) const {
     if (divides_exactly(terms)) return sum_error(terms) / division_.count;
-    const Wide relative = compound(addition_error(terms), division_.term_error);
+    const Wide relative = compound(addition_error(terms.count), division_.term_error);
     const Wide of_terms = relative * terms.magnitude + terms.spread;
     const Wide of_factor = division_.factor_error * (std::abs(terms.sum) + of_terms);
     const Wide underflow = division_.roundings * division_.step.underflow + add_.underflow;
@@ -149,7 +159,7 @@ class Bound {
 
   void admit_overflow(Interval& interval, const Terms& terms, const Doubt& doubt) const {
     // No partial sum passes the sum of the terms of one sign, by more than its own error.
-    const Wide growth = is_exact(terms) ? 1 : 1 + addition_error(terms);
+    const Wide growth = is_exact(terms) ? 1 : 1 + addition_error(terms.count);
     const Wide largest = is_mean_ ? std::min(add_.largest, division_.step.largest) : add_.largest;
     const bool rises = ((terms.magnitude + terms.sum) / 2 + terms.spread) * growth > largest;
     const bool falls = ((terms.magnitude - terms.sum) / 2 + terms.spread) * growth > largest;

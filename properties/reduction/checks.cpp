@@ -131,8 +131,10 @@ Call accumulator_call(Draw& draw) {
   const bool is_mean = reducer_of(draw.setting) == Reducer::kMean;
   const Placement placement = next_placement(draw);
   if (draw.index % 4 == 0) {
-    // Past where float16 stops counting, and for a mean past where it ends.
-    const int64_t length = past(draw, is_mean && draw.index % 8 == 4 ? k2To16 : 4096);
+    // Past where a 16-bit type stops counting, and for a mean past where float16 ends.
+    const int64_t stall = draw.setting.dtype == DType::kBFloat16 ? 256 : 2048;
+    const int64_t far = is_mean ? k2To16 : 8192;
+    const int64_t length = past(draw, draw.index % 8 == 0 ? stall + 2 : far);
     return filled(draw, placed(draw, placement, length, draw.integer(2, 4)), all_ones);
   }
   // Each scale in turn, from 4 terms to past 2^17.
@@ -172,6 +174,20 @@ Call dtype_call(Draw& draw) {
   const Filler fill = is_real(draw.setting.dtype) ? fill_cancelling_terms : ordinary_values;
   const int64_t length = int64_t{4} << draw.integer(0, 10);
   return filled(draw, placed(draw, next_placement(draw), length, 3), fill, dtype);
+}
+
+// With a few long cases, since a NaN or an infinity may be lost where partial results meet.
+CallGenerator with_special_values(Filler fill) {
+  return [fill](Draw& draw) {
+    if (draw.index % 11 == 10) {
+      return filled(draw, placed(draw, next_placement(draw), past(draw, k2To16), 2), fill);
+    }
+    const Form form = sized(draw, draw.index % 2 == 0 ? 4 : 5000, 6000);
+    const std::vector<DType> choices = dtype_choices(draw.setting);
+    const DType dtype = choices.empty() ? DType::kBool : draw.pick(choices);
+    return is_real(dtype) && draw.chance(0.3) ? filled(draw, form, fill, dtype)
+                                              : filled(draw, form, fill);
+  };
 }
 
 Call empty_axis_call(Draw& draw) {
@@ -268,9 +284,9 @@ std::vector<CheckKind> all_kinds() {
       kind("subnormal", "Subnormal inputs and results.", 20,
            with_values(subnormal_values, 200, 1000), on_reals),
       kind("zeros", "Zeros of both signs.", 10, with_values(signed_zeros, 200, 1000), on_reals),
-      kind("infinite", "Infinities at any position, of one sign or both.", 30,
-           with_values(infinite_values, 1100, 4000), on_reals),
-      kind("special", "NaN at any position.", 40, with_values(nan_values, 9000, 12000), on_reals),
+      kind("infinite", "Infinities at any position, of one sign or both.", 24,
+           with_special_values(infinite_values), on_reals),
+      kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
       kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
       strided_check(30, varied_call),
       sequence_check(5, varied_call),

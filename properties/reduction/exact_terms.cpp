@@ -14,7 +14,6 @@ namespace {
 constexpr int64_t kMaxAmplitude = 30;
 // The palette's entry for m quanta is kZero + m.
 constexpr int64_t kZero = kMaxAmplitude;
-constexpr int64_t kNanEntry = 2 * kMaxAmplitude + 1;
 
 int64_t power_of_two(int exponent) { return int64_t{1} << exponent; }
 int floor_log2(int64_t value) { return std::bit_width(static_cast<uint64_t>(value)) - 1; }
@@ -52,13 +51,11 @@ Tensor multiples(const Canvas& canvas) {
   const double quantum = is_real(canvas.dtype()) && canvas.reduction.divisor() > 1024 ? 16 : 1;
   std::vector<double> values;
   for (int64_t m = -kMaxAmplitude; m <= kMaxAmplitude; ++m) values.push_back(m * quantum);
-  values.push_back(is_real(canvas.dtype()) ? NAN : 0);
   return palette_of(canvas.dtype(), values);
 }
 
 // Each output's total is a random walk that is turned back before it leaves the visible range.
 void fill_densely(Canvas& canvas, const Tensor& palette, int64_t amplitude, int64_t visible) {
-  const bool has_nans = canvas.reduction.reducer == Reducer::kNanSum && is_real(canvas.dtype());
   const bool has_signs = is_signed(canvas.dtype());
   const int64_t turn = std::min<int64_t>(visible / 2, 500);
   std::vector<int32_t> totals(canvas.outputs());
@@ -74,9 +71,8 @@ void fill_densely(Canvas& canvas, const Tensor& palette, int64_t amplitude, int6
       const int32_t falls = std::abs(total) > turn ? total > 0 : bits & 1;
       // Without signs, zeros are what tells one position from another.
       term *= has_signs ? 1 - 2 * falls : (bits & 6) != 0;
-      const int32_t is_nan = has_nans && (bits & 0xf0) == 0;
-      total += term * (1 - is_nan);
-      entries[i] = kZero + term + is_nan * (kNanEntry - kZero - term);
+      total += term;
+      entries[i] = kZero + term;
     }
     canvas.paint(first, palette, std::span(entries).first(count));
   }

@@ -173,7 +173,6 @@ void converted_values(Canvas& canvas) {
   } else {
     canvas.fill(large_terms(canvas));
   }
-  if (reducer_of(canvas) == Reducer::kNanSum && is_real(input)) canvas.plant(nans(input));
 }
 
 void full_mantissas(Canvas& canvas) {
@@ -239,7 +238,9 @@ void nan_values(Canvas& canvas) {
   } else {
     ordinary_values(canvas);
   }
-  canvas.plant(palette);
+  // One NaN decides any other op, and a second would hide a lost one.
+  const int64_t rounds = reducer_of(canvas) == Reducer::kNanSum ? canvas.length() / 16 : 0;
+  for (int64_t round = 0; round <= std::min<int64_t>(rounds, 200); ++round) canvas.plant(palette);
   if (canvas.index % 4 == 2) canvas.flood(palette);
 }
 

@@ -1,0 +1,130 @@
+// Experiments on cases of an op's own checks, which the judge reads.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "properties/judge.hpp"
+#include "properties/probe/experiments.hpp"
+
+namespace opconform::probe {
+namespace {
+
+Declaration declaration_of(const Contract& contract) {
+  Declaration declaration;
+  for (const ContractKey& key : contract_keys()) {
+    declaration.rules.push_back({"*", std::string(key.name), std::string(contract.get(key.name))});
+  }
+  return declaration;
+}
+
+// The backend's replies to some cases, to be judged under one contract after another.
+class Trial {
+ public:
+  Trial(const Bench& bench, std::string_view kind, int most) : cases_(bench.cases_of(kind, most)) {
+    for (const Case& test : cases_) replies_.push_back(run_case(test, bench.backend));
+  }
+
+  size_t size() const { return cases_.size(); }
+
+  size_t misfits(const Contract& contract) const {
+    const Declaration declaration = declaration_of(contract);
+    size_t count = 0;
+    for (size_t i = 0; i < size(); ++i) {
+      const Outcome outcome = judge(cases_[i], replies_[i], declaration, Oracle::kAuto).outcome;
+      count += outcome > Outcome::kPass ? 1 : 0;
+    }
+    return count;
+  }
+
+ private:
+  std::vector<Case> cases_;
+  std::vector<std::vector<Reply>> replies_;
+};
+
+// The strictest value under which short cases with full mantissas all conform.
+Observation strictest_fit(const Bench& bench, std::string_view key) {
+  const Trial trial(bench, "precision", 64);
+  Contract contract = bench.setting.contract;
+  std::string evidence = fmt::format("{} short cases fit it", trial.size());
+  for (const auto value : std::ranges::find(contract_keys(), key, &ContractKey::name)->values) {
+    contract.set(key, value);
+    const size_t misfits = trial.misfits(contract);
+    if (misfits == 0) return {std::string(value), evidence};
+    evidence = fmt::format("{} of {} short cases err by more than {}={} allows", misfits,
+                           trial.size(), key, value);
+  }
+  return {"", evidence};
+}
+
+// So that only the forms of inputs and outputs are left to fail on.
+Contract with_weakest_numbers(Contract contract) {
+  for (const ContractKey& key : contract_keys()) {
+    if (key.weakens && key.name != "onnx") contract.set(key.name, key.values.back());
+  }
+  return contract;
+}
+
+bool works_with(Bench bench, DType index_type) {
+  Setting& setting = bench.setting;
+  setting.contract = with_weakest_numbers(setting.contract);
+  setting.contract.index_int32 = index_type == DType::kInt32;
+  if (setting.op->dtypes.empty()) setting.dtype = index_type;
+  return Trial(bench, setting.op->checks.at(0).name, 2).misfits(setting.contract) == 0;
+}
+
+bool has_indices(const Bench& bench) {
+  const bool sums = bench.op() == "reduce_sum" || bench.op() == "reduce_nansum";
+  return bench.op() == "reduce_count_nonzero" || (sums && !is_real(bench.dtype())) ||
+         std::ranges::count(bench.setting.op->parameters, Parameter::Kind::kIndex,
+                            &Parameter::kind) > 0;
+}
+
+}  // namespace
+
+Sighting observe_index(const Bench& bench) {
+  if (!has_indices(bench)) return std::nullopt;
+  const bool wide = works_with(bench, DType::kInt64);
+  const bool narrow = works_with(bench, DType::kInt32);
+  if (wide == narrow) {
+    return Observation{"", wide ? "both index types work" : "neither index type works"};
+  }
+  const std::string type = wide ? "int64" : "int32";
+  return Observation{type, fmt::format("only {} works as the index type", type)};
+}
+
+Sighting observe_operands(const Bench& bench) {
+  if (!bench.op().starts_with("spline_") || bench.dtype() != DType::kFloat32) return std::nullopt;
+  return strictest_fit(bench, "operands");
+}
+
+Sighting observe_arithmetic(const Bench& bench) {
+  const bool is_mean = bench.op() == "reduce_mean";
+  if (size_of(bench.dtype()) != 2 || !(is_mean || bench.op().starts_with("spline_"))) {
+    return std::nullopt;
+  }
+  if (is_mean && bench.setting.contract.accumulate == Contract::Width::kStorage) {
+    return Observation{"", "a narrow accumulator hides it"};
+  }
+  const Observation fit = strictest_fit(bench, "arithmetic");
+  if (fit.value == "float32" && bench.op().starts_with("spline_conv")) {
+    return Observation{"", "intermediates that may be rounded to the storage type hide it"};
+  }
+  return fit;
+}
+
+Sighting observe_determinism(const Bench& bench) {
+  constexpr int kRepeats = 3;
+  const std::vector<Case> cases = bench.cases_of("repeat", 2);
+  if (cases.empty()) return std::nullopt;
+  for (const Case& test : cases) {
+    const std::vector<Tensor> first = bench.outputs_of(test.calls[0]);
+    for (int i = 0; i < kRepeats; ++i) {
+      if (bench.outputs_of(test.calls[0]) != first) {
+        return Observation{"false", "a repeated call gives another result"};
+      }
+    }
+  }
+  return Observation{"true", fmt::format("{} repeated calls agree", kRepeats * cases.size())};
+}
+
+}  // namespace opconform::probe
