@@ -1,7 +1,7 @@
 // One op and type of a backend, as an experiment sees them.
 #pragma once
 
-#include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
