@@ -103,7 +103,6 @@ std::string contract_text(const probe::Result& result, const Declaration& declar
 }
 
 void print_result(const probe::Result& result, const BackendInfo& backend) {
-  print_line(fmt::format("{} {}", backend.name, backend.version));
   print_line("Found by experiment; ! marks what the declared contract does not admit.");
   for (const Op& op : all_ops()) {
     Table(op.name, result.findings, backend.declaration.contract_for(op.name)).print();
@@ -148,7 +147,10 @@ std::string to_json(const probe::Result& result, const BackendInfo& backend) {
 int run_probe(const BackendSpec& spec, const Selection& selection, const std::string& json) {
   Worker worker(spec);
   const BackendInfo backend = worker.info();
-  const probe::Result result = probe::probe_backend(worker, settings_of(backend, selection));
+  const std::vector<Setting> settings = settings_of(backend, selection);
+  print_line(fmt::format("Probing {} {}, then running the gate under what is found.", backend.name,
+                         backend.version));
+  const probe::Result result = probe::probe_backend(worker, settings);
   print_result(result, backend);
   if (!json.empty()) write_output(json, to_json(result, backend));
   return result.unexplained.empty() ? kConforms : kDoesNotConform;

@@ -1,8 +1,9 @@
 #include "properties/probe/probe.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include "properties/probe/experiments.hpp"
 #include "properties/search.hpp"
@@ -61,17 +62,26 @@ class Confirmation {
   Confirmation(Backend& backend, Result& result) : backend_(backend), result_(result) {}
 
   void confirm(const Setting& setting) {
-    for (const Check& check : checks_for(under(setting, result_.contract, Effort::kQuick))) {
-      if (!passes(check, result_.contract, {})) result_.unexplained.push_back(check.name());
+    for (const Check& check : checks_for(under(setting, result_.contract, setting.effort))) {
+      if (!passes(check, {})) result_.unexplained.push_back(check.name());
     }
   }
 
  private:
-  static constexpr size_t kMostDepartures = 3;
+  static constexpr size_t kMostDepartures = 2;
 
-  // Departures are kept only if the whole check passes under them, so a plain fault adds none.
-  bool passes(Check check, const Declaration& contract, const std::vector<Finding>& departures) {
-    check.setting = under(check.setting, contract, Effort::kQuick);
+  Declaration weakened_by(const std::vector<Finding>& departures) const {
+    Declaration contract = result_.contract;
+    for (const Finding& departure : departures) {
+      contract.rules.push_back({departure.op, departure.key, departure.value});
+    }
+    return contract;
+  }
+
+  // Departures are kept only if the whole check passes under them.
+  bool passes(Check check, const std::vector<Finding>& departures) {
+    const Declaration contract = weakened_by(departures);
+    check.setting = under(check.setting, contract, check.setting.effort);
     const bool applies = !check.kind.applies || check.kind.applies(check.setting);
     const auto failure =
         applies ? run_check(check, backend_, contract, {.shrink = false}).failure : std::nullopt;
@@ -80,32 +90,41 @@ class Confirmation {
       result_.findings.insert(result_.findings.end(), departures.begin(), departures.end());
       return true;
     }
-    if (departures.size() >= kMostDepartures) return false;
-    return std::ranges::any_of(failure->conforms_under, [&](const std::string& explanation) {
-      Declaration weaker = contract;
+    if (departures.size() == kMostDepartures) return false;
+    return std::ranges::any_of(candidates_for(check), [&](const Finding& candidate) {
       std::vector<Finding> more = departures;
-      for (const Finding& finding : findings_in(explanation, check)) {
-        weaker.rules.push_back({finding.op, finding.key, finding.value});
-        more.push_back(finding);
-      }
-      return passes(check, weaker, more);
+      more.push_back(candidate);
+      return !judge(failure->smallest, failure->replies, weakened_by(more), Oracle::kAuto)
+                  .failed() &&
+             passes(check, more);
     });
   }
 
-  // From "key=value" or "key=value and key=value".
-  static std::vector<Finding> findings_in(const std::string& explanation, const Check& check) {
-    std::vector<Finding> findings;
-    std::istringstream words(explanation);
-    for (std::string word; words >> word;) {
-      const size_t equals = word.find('=');
-      if (equals == std::string::npos) continue;
-      const std::string key = word.substr(0, equals);
-      const std::string held(check.setting.contract.get(key));
-      findings.push_back({check.setting.op->name, check.setting.dtype, key,
-                          weaker_of(key, held, word.substr(equals + 1)),
-                          "the check " + check.name() + " fails without it"});
+  // A wider rounding admits almost any small error, so it never overrules its own experiment.
+  bool is_settled(const std::string& op, std::string_view key) const {
+    return key == "rounding" && std::ranges::any_of(result_.findings, [&](const Finding& finding) {
+             return finding.op == op && finding.key == key && !finding.value.empty();
+           });
+  }
+
+  std::vector<Finding> candidates_for(const Check& check) const {
+    const Setting& setting = check.setting;
+    std::vector<Finding> candidates;
+    for (const auto& [name, values, weakens] : contract_keys()) {
+      if (!weakens || is_settled(setting.op->name, name)) continue;
+      const std::string key(name);
+      const std::string held(setting.contract.get(key));
+      for (const std::string_view value : values) {
+        if (value == held || weaker_of(key, held, std::string(value)) != value) continue;
+        candidates.push_back({setting.op->name, setting.dtype, key, std::string(value),
+                              fmt::format("the check {} fails without it", check.name())});
+      }
     }
-    return findings;
+    // The last keys bear on the fewest cases, so they give up the least.
+    std::ranges::stable_sort(candidates, std::greater{}, [](const Finding& candidate) {
+      return std::ranges::find(contract_keys(), candidate.key, &ContractKey::name);
+    });
+    return candidates;
   }
 
   Backend& backend_;

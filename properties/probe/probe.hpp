@@ -25,11 +25,12 @@ struct Result {
   std::vector<Finding> findings;
   // The strictest that fits. It says nothing of `strided` and `validates`.
   Declaration contract;
-  // Checks that fail under it at quick effort, and that no weaker contract was found to mend.
+  // Checks that fail under it, and that no weaker contract was found to mend.
   std::vector<std::string> unexplained;
 };
 
-// Each setting gives an op and a type that the backend has. Its contract and effort are not read.
+// Each setting gives an op and a type that the backend has, and the effort at which the gate
+// confirms the contract. Its own contract is not read.
 Result probe_backend(Backend& backend, const std::vector<Setting>& settings);
 
 // The strictest value of the key that admits both of these.

@@ -24,7 +24,8 @@ std::vector<Setting> settings_for(const std::vector<std::string>& ops,
                                   const std::vector<DType>& dtypes = kSingleAndHalf) {
   std::vector<Setting> settings;
   for (const std::string& op : ops) {
-    for (const DType dtype : dtypes) settings.push_back({&op_named(op), dtype, {}, dtypes});
+    for (const DType dtype : dtypes)
+      settings.push_back({&op_named(op), dtype, {}, dtypes, Effort::kQuick});
   }
   return settings;
 }
@@ -72,8 +73,9 @@ TEST(Probe, FindsNoDepartureInCpu) {
 TEST(Probe, ShowsTheFloat16AccumulatorOfNumpy) {
   const std::string path = ::testing::TempDir() + "opconform-probe.json";
   ::testing::internal::CaptureStdout();
-  const int status = run_probe({.backend = "numpy", .python = "/usr/bin/python3"},
-                               {.ops = {"reduce_sum"}, .dtypes = {kFloat16}}, path);
+  const int status =
+      run_probe({.backend = "numpy", .python = "/usr/bin/python3"},
+                {.ops = {"reduce_sum"}, .dtypes = {kFloat16}, .effort = Effort::kQuick}, path);
   const std::string printed = ::testing::internal::GetCapturedStdout();
   EXPECT_EQ(status, 0);
   EXPECT_THAT(printed, HasSubstr("storage, 11 bits!"));
