@@ -89,6 +89,8 @@ TEST_P(Departures, AreNeededAndSuffice) {
 TEST_P(Departures, StillCatchATermDroppedFromALongSum) {
   Machine machine = machine_with(GetParam());
   machine.drops_a_term = true;
+  // Divided by a float16 count of this size, any sum is zero.
+  machine.habits.arithmetic = Contract::Width::kFloat32;
   for (const char* op : {"reduce_sum", "reduce_mean"}) {
     const Check check = check_named(op, kFloat16, "long", GetParam(), Effort::kStandard);
     EXPECT_EQ(run(check, machine, GetParam()).outcome, Outcome::kFail) << op;
