@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "properties/draw.hpp"
 #include "properties/judge.hpp"
+#include "properties/probe/adders.hpp"
 #include "properties/probe/experiments.hpp"
 
 namespace opconform::probe {
@@ -20,8 +22,8 @@ Declaration declaration_of(const Contract& contract) {
 // The backend's replies to some cases, to be judged under one contract after another.
 class Trial {
  public:
-  Trial(const Bench& bench, std::string_view kind, int most) : cases_(bench.cases_of(kind, most)) {
-    for (const Case& test : cases_) replies_.push_back(run_case(test, bench.backend));
+  Trial(Backend& backend, std::vector<Case> cases) : cases_(std::move(cases)) {
+    for (const Case& test : cases_) replies_.push_back(run_case(test, backend));
   }
 
   size_t size() const { return cases_.size(); }
@@ -41,9 +43,28 @@ class Trial {
   std::vector<std::vector<Reply>> replies_;
 };
 
-// The strictest value under which short cases with full mantissas all conform.
-Observation strictest_fit(const Bench& bench, std::string_view key) {
-  const Trial trial(bench, "precision", 64);
+std::vector<Case> short_cases(const Bench& bench) { return bench.cases_of("precision", 64); }
+
+// Each result is one product of full mantissas, so no accumulator has a part in it.
+std::vector<Case> single_products(const Bench& bench) {
+  Stream stream(1);
+  std::vector<Case> cases(8);
+  for (Case& test : cases) {
+    Call call = adders_of(bench.op())[0].call(bench.op(), Tensor(bench.dtype(), {64, 1}));
+    for (Argument& argument : call.args) {
+      auto* tensor = std::get_if<Tensor>(&argument.value);
+      if (tensor == nullptr || !is_real(tensor->dtype())) continue;
+      for (int64_t flat = 0; flat < tensor->size(); ++flat)
+        tensor->set_real(flat, 1 + stream.unit());
+    }
+    test.calls.push_back(fitted_to(call, bench.setting.contract));
+  }
+  return cases;
+}
+
+// The strictest value under which the cases all conform.
+Observation strictest_fit(const Bench& bench, std::string_view key, std::vector<Case> cases) {
+  const Trial trial(bench.backend, std::move(cases));
   Contract contract = bench.setting.contract;
   std::string evidence = fmt::format("{} short cases fit it", trial.size());
   for (const auto value : std::ranges::find(contract_keys(), key, &ContractKey::name)->values) {
@@ -69,7 +90,8 @@ bool works_with(Bench bench, DType index_type) {
   setting.contract = with_weakest_numbers(setting.contract);
   setting.contract.index_int32 = index_type == DType::kInt32;
   if (setting.op->dtypes.empty()) setting.dtype = index_type;
-  return Trial(bench, setting.op->checks.at(0).name, 2).misfits(setting.contract) == 0;
+  const Trial trial(bench.backend, bench.cases_of(setting.op->checks.at(0).name, 2));
+  return trial.misfits(setting.contract) == 0;
 }
 
 bool has_indices(const Bench& bench) {
@@ -94,7 +116,7 @@ Sighting observe_index(const Bench& bench) {
 
 Sighting observe_operands(const Bench& bench) {
   if (!bench.op().starts_with("spline_") || bench.dtype() != DType::kFloat32) return std::nullopt;
-  return strictest_fit(bench, "operands");
+  return strictest_fit(bench, "operands", short_cases(bench));
 }
 
 Sighting observe_arithmetic(const Bench& bench) {
@@ -102,14 +124,16 @@ Sighting observe_arithmetic(const Bench& bench) {
   if (size_of(bench.dtype()) != 2 || !(is_mean || bench.op().starts_with("spline_"))) {
     return std::nullopt;
   }
-  if (is_mean && bench.setting.contract.accumulate == Contract::Width::kStorage) {
-    return Observation{"", "a narrow accumulator hides it"};
+  if (bench.op().starts_with("spline_weighting")) {
+    Bench wide = bench;
+    wide.setting.contract.accumulate = Contract::Width::kFloat32;
+    return strictest_fit(wide, "arithmetic", single_products(bench));
   }
-  const Observation fit = strictest_fit(bench, "arithmetic");
-  if (fit.value == "float32" && bench.op().starts_with("spline_conv")) {
-    return Observation{"", "intermediates that may be rounded to the storage type hide it"};
-  }
-  return fit;
+  const Observation fit = strictest_fit(bench, "arithmetic", short_cases(bench));
+  const bool is_hidden = bench.setting.contract.accumulate == Contract::Width::kStorage ||
+                         bench.op().starts_with("spline_conv");
+  if (fit.value != "float32" || !is_hidden) return fit;
+  return Observation{"", "other roundings to the storage type hide it"};
 }
 
 Sighting observe_determinism(const Bench& bench) {

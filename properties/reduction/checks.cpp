@@ -16,6 +16,8 @@ namespace {
 using Condition = bool (*)(const Setting&);
 
 constexpr int kShortLengths = 70;
+constexpr int kLongCases = 10;
+constexpr int kWideCases = 8;
 constexpr int64_t k2To16 = int64_t{1} << 16;
 constexpr int64_t k2To20 = int64_t{1} << 20;
 
@@ -91,39 +93,51 @@ Call whole_call(Draw& draw) {
   return filled(draw, placed(draw, Placement::kWhole, length, 1));
 }
 
+// Kernels seldom differ in structure from type to type, so the costliest sizes go to two types.
+bool gets_costly_sizes(const Setting& setting) {
+  const auto has = [&](DType dtype) { return setting.backend_has(dtype); };
+  const auto earlier = std::ranges::count_if(all_dtypes().begin(),
+                                             std::ranges::find(all_dtypes(), setting.dtype), has);
+  return setting.effort == Effort::kDeep || (setting.effort == Effort::kStandard && earlier < 2);
+}
+
 Call long_call(Draw& draw) {
   using enum Placement;
   struct Size {
     Placement placement;
     int64_t length;
     int64_t outputs;
+    // Wraps a counter to zero, and lets a mean be exact with every term non-zero.
+    bool is_power_of_two = false;
   };
-  constexpr std::array<Size, 9> kSizes{{{kInner, k2To16, 3},
-                                        {kOuter, k2To16, 3},
-                                        {kMiddle, k2To16, 4},
-                                        {kSplit, k2To16, 2},
-                                        {kWhole, 2 * k2To16, 1},
-                                        {kWhole, 4 * k2To16, 1},
-                                        {kWhole, k2To20, 1},
-                                        {kOuter, k2To20, 2},
-                                        {kInner, k2To20, 2}}};
-  const Size& size = kSizes[draw.index % kSizes.size()];
-  int64_t length = draw.setting.effort == Effort::kDeep ? draw.limit(size.length) : size.length;
-  // Only a count that is a power of two lets a mean be exact with every term non-zero.
-  const bool is_mean = reducer_of(draw.setting) == Reducer::kMean;
-  if (!draw.chance(is_mean ? 0.3 : 0.1)) length = past(draw, length);
+  const int64_t far = gets_costly_sizes(draw.setting) ? k2To20 : 2 * k2To16;
+  const std::array<Size, kLongCases> sizes{{{kInner, k2To16, 3},
+                                            {kOuter, k2To16, 3},
+                                            {kMiddle, k2To16, 4},
+                                            {kSplit, k2To16, 2},
+                                            {kInner, k2To16, 2, true},
+                                            {kOuter, k2To16, 2, true},
+                                            {kWhole, k2To20, 1},
+                                            {kWhole, far, 1, true},
+                                            {kOuter, far, 2},
+                                            {kInner, far, 2}}};
+  const Size& size = sizes[draw.index % sizes.size()];
+  const int64_t base = draw.setting.effort == Effort::kDeep ? draw.limit(size.length) : size.length;
+  const int64_t length = size.is_power_of_two ? base : past(draw, base);
   return filled(draw, placed(draw, size.placement, length, size.outputs));
 }
 
 Call wide_call(Draw& draw) {
   const auto placement = static_cast<Placement>(draw.index % 3);
-  if (draw.index % 12 < 3) {
+  const int turn = draw.index % kWideCases;
+  if (turn < 3) {
     const int64_t outputs = past(draw, k2To16);
     return filled(draw, placed(draw, placement, draw.integer(2, 3), outputs));
   }
   // Tiled kernels start where neither side is short.
-  const int64_t outputs = past(draw, int64_t{32} << draw.integer(0, 7));
-  const int64_t length = past(draw, draw.limit(2 * k2To16) / outputs);
+  const bool is_square = turn >= 6 && gets_costly_sizes(draw.setting);
+  const int64_t outputs = past(draw, is_square ? 1024 : int64_t{32} << draw.integer(0, 7));
+  const int64_t length = past(draw, is_square ? 1024 : draw.limit(2 * k2To16) / outputs);
   return filled(draw, placed(draw, placement, length, outputs));
 }
 
@@ -158,9 +172,19 @@ Call huge_call(Draw& draw) {
   return filled(draw, {{length}}, counted_values);
 }
 
+Call range_call(Draw& draw) {
+  if (draw.index % 8 != 7) return with_values(far_and_near_values, 600, 3000)(draw);
+  const int64_t length = past(draw, k2To16 / 2);
+  return filled(draw, placed(draw, next_placement(draw), length, 2), far_and_near_values);
+}
+
+// Two terms keep the bound tight at any length, so this shows bits lost on a long path too.
 Call rounding_call(Draw& draw) {
-  const int64_t length = draw.pick({2, 2, 4, 16, 64});
-  return filled(draw, placed(draw, next_placement(draw), length, 48), rounding_ties);
+  constexpr std::array<int64_t, 4> kLengths{2, 64, 4096, k2To16};
+  const int64_t base = kLengths[draw.index % kLengths.size()];
+  const int64_t length = base == 2 || draw.chance(0.3) ? base : past(draw, base);
+  const int64_t outputs = std::clamp<int64_t>(k2To16 / 2 / base, 2, 48);
+  return filled(draw, placed(draw, next_placement(draw), length, outputs), rounding_ties);
 }
 
 Call dtype_call(Draw& draw) {
@@ -219,7 +243,7 @@ Call varied_call(Draw& draw) {
 // A result that depends on the order of the terms shows only if the sum is rounded.
 Call rounded_call(Draw& draw) {
   const bool rounds = is_real(draw.setting.dtype) && adds(reducer_of(draw.setting));
-  const int64_t longest = draw.limit(draw.index % 2 == 0 ? 300 : k2To16);
+  const int64_t longest = draw.limit(rounds && draw.index % 2 == 1 ? 2 * k2To16 : 300);
   const Form form = placed(draw, next_placement(draw), longest / 2 + draw.extent(longest / 2), 2);
   return filled(draw, form, rounds ? full_mantissas : ordinary_values);
 }
@@ -262,20 +286,20 @@ std::vector<CheckKind> all_kinds() {
            axes_call),
       kind("scalar", "Inputs of rank 0.", 8,
            [](Draw& draw) { return filled(draw, any_axes(draw, 0)); }),
-      kind("rank", "Ranks 5 to 9.", 15,
-           [](Draw& draw) { return filled(draw, any_axes(draw, 5 + draw.index % 5)); }),
+      kind("rank", "Ranks 5 to 8.", 16,
+           [](Draw& draw) { return filled(draw, any_axes(draw, 5 + draw.index % 4)); }),
       kind("empty", "Inputs with an empty axis, reduced or kept.", 18, empty_axis_call),
       kind("short", "Every length up to 70, on the inner and the outer axis.", 2 * kShortLengths,
            short_call),
       kind("whole", "Reductions to one value, at lengths around vector and tile widths.", 40,
            whole_call),
       kind("exact", "Lengths around vector and tile widths, where every term shows in the result.",
-           40, exact_call),
+           50, exact_call),
       kind("range", "Values from the whole range of the type, and values one bit apart.", 30,
-           with_values(far_and_near_values, 600, 3000), has_range),
+           range_call, has_range),
       kind("precision", "Sums of values with full mantissas.", 30,
            with_values(full_mantissas, 300, 2000), adds_reals),
-      kind("rounding", "Sums of two terms, on and beside rounding ties.", 10, rounding_call,
+      kind("rounding", "Sums of two terms, on and beside rounding ties.", 20, rounding_call,
            adds_reals),
       kind("accumulator", "Partial sums that a narrower accumulator cannot hold.", 33,
            accumulator_call, adds_reals),
@@ -295,8 +319,10 @@ std::vector<CheckKind> all_kinds() {
       scaling_check(5, with_values(full_mantissas, 2000, 4000)),
       invalid_check(12, invalid_call),
       kind("counter", "Counts and integer sums past 8, 11 and 16 bits.", 15, counter_call, counts),
-      kind("wide", "More than 65,536 outputs, and many terms in many outputs.", 9, wide_call),
-      kind("long", "Past 2^16 and 2^20 terms, where every term shows in the result.", 9, long_call),
+      kind("wide", "More than 65,536 outputs, and many terms in many outputs.", kWideCases,
+           wide_call),
+      kind("long", "Past 2^16 and 2^20 terms, where every term shows in the result.", kLongCases,
+           long_call),
       kind("huge", "A count past 2^24, and a sum of bytes past 2^32.", 1, huge_call, counts_far),
   };
 }

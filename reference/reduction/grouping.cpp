@@ -62,8 +62,8 @@ std::vector<int32_t> Grouping::outputs_of(int64_t first, int64_t count) const {
 
 Tensor block_of(const Tensor& x, int64_t first, int64_t count) {
   Tensor block(x.dtype(), {count});
-  std::ranges::copy(x.bytes().subspan(first * size_of(x.dtype()), block.bytes().size()),
-                    block.bytes().begin());
+  std::copy_n(x.bytes().data() + first * size_of(x.dtype()), block.bytes().size(),
+              block.bytes().data());
   return block;
 }
 

@@ -80,7 +80,7 @@ TEST(Probe, ShowsTheFloat16AccumulatorOfNumpy) {
   EXPECT_EQ(status, 0);
   EXPECT_THAT(printed, HasSubstr("storage, 11 bits!"));
   EXPECT_THAT(printed, HasSubstr("4096 ones add up to 2048, along the outer axis"));
-  EXPECT_THAT(printed, HasSubstr(R"(contract = {"strided":True,)"));
+  EXPECT_THAT(printed, HasSubstr(R"("strided":True})"));
   EXPECT_EQ(nlohmann::json::parse(std::ifstream(path))["contract"]["ops"]["reduce_sum"].dump(),
             R"({"accumulate":"storage"})");
   std::remove(path.c_str());
