@@ -81,7 +81,7 @@ def _with_layout(array: Array, tensor: Json) -> Array:
     offset = _integer(tensor.get("offset", 0))
     last = offset + sum(max(size - 1, 0) * stride for size, stride in zip(array.shape, strides))
     buffer = np.zeros(last + 1, array.dtype)
-    view = np.ndarray(
+    view: Array = np.ndarray(
         array.shape,
         array.dtype,
         buffer.view(np.uint8).data,

@@ -13,7 +13,12 @@ target_compile_definitions(opconform_gtest INTERFACE
   "OPCONFORM_PROGRAM=\"$<TARGET_FILE:opconform::opconform>\"")
 # It only waits for the program, so optimizing it would only lengthen the build.
 target_compile_options(opconform_gtest PRIVATE -O0)
-add_dependencies(opconform_gtest opconform)
+if(PROJECT_IS_TOP_LEVEL)
+  # Building the program is then enough to install or pack.
+  add_dependencies(opconform opconform_gtest)
+else()
+  add_dependencies(opconform_gtest opconform)
+endif()
 
 # A vendor's compiler could not link the sanitized library, nor would the package be shipped so.
 if(NOT OPCONFORM_BUILD_TESTS OR OPCONFORM_SANITIZE)

@@ -29,6 +29,7 @@ class Story(Workplace):
         return self.sh("opconform", "run", "--gate", "gate.toml", status=status)
 
     def break_waive_and_mend(self, kernel, right, wrong):
+        self.append("gate.toml", 'effort = "quick"\n')
         self.edit(kernel, right, wrong)
         red = self.gate(status=1)
         self.assertRegex(red, r"FAIL spline_weighting/float32/\w+")
