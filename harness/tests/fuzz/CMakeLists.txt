@@ -5,7 +5,7 @@ project(opconform_fuzz LANGUAGES C CXX)
 set(CMAKE_CXX_STANDARD 20)
 # With a build type, opconform adds no optimization of its own.
 set(CMAKE_BUILD_TYPE Fuzz)
-add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
+add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
                     -fno-sanitize-recover=all)
 add_link_options(-fsanitize=address,undefined)
 add_subdirectory(../../.. opconform EXCLUDE_FROM_ALL)

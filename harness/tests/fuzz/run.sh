@@ -13,6 +13,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../../.."
 build='build-fuzz'
 
 cmake -S harness/tests/fuzz -B $build -G Ninja --log-level=WARNING \
+  -DCMAKE_CXX_FLAGS="${CXXFLAGS:--O1}" \
   -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache
 cmake --build $build --parallel "$(nproc)"
 

@@ -1,0 +1,38 @@
+"""Runs the built opconform on the adapters, in the interpreter that runs the tests."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[3]
+GATES = ROOT / "impl/python/gates"
+# Idle threads must not spin while other workers need the cores.
+ENVIRONMENT = {"OMP_WAIT_POLICY": "passive", **os.environ}
+
+
+class Run(NamedTuple):
+    status: int
+    text: str
+    checks: dict
+
+    def statuses(self):
+        return {check["status"] for check in self.checks.values()}
+
+
+def opconform(folder, *arguments):
+    """Runs in `folder`, where the failures and the report are written."""
+    report = folder / "report.json"
+    report.unlink(missing_ok=True)
+    flags = ["--json", report] if arguments[0] == "run" else []
+    done = subprocess.run(
+        [ROOT / "build/bin/opconform", *arguments, "--python", sys.executable, *flags],
+        cwd=folder,
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+    )
+    checks = json.loads(report.read_text())["checks"] if report.exists() else []
+    return Run(done.returncode, done.stdout + done.stderr, {c["name"]: c for c in checks})
