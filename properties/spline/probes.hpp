@@ -19,20 +19,20 @@ struct Entry {
   H upper() const { return magnitude() + doubt.error; }
 };
 
-template <class S>
-Entry<BoundScalar<S>> entry_of(const Operand<S>& operand, size_t i) {
+template <class H, class S>
+Entry<H> entry_of(const Operand<S>& operand, size_t i) {
   const Doubt doubt = operand.doubts.empty() ? Doubt{} : operand.doubts[i];
   if constexpr (std::is_same_v<S, Precise>) {
-    return {operand.values.data[i].wide(), doubt};
+    return {static_cast<H>(operand.values.data[i].wide()), doubt};
   } else {
-    return {operand.values.data[i], doubt};
+    return {static_cast<H>(operand.values.data[i]), doubt};
   }
 }
 
-template <class S, class Map>
-Array<BoundScalar<S>> mapped(const Operand<S>& operand, Map map) {
-  Array<BoundScalar<S>> result(operand.values.rows, operand.values.columns, operand.values.depth);
-  for (size_t i = 0; i < result.data.size(); ++i) result.data[i] = map(entry_of(operand, i));
+template <class H, class S, class Map>
+Array<H> mapped(const Operand<S>& operand, Map map) {
+  Array<H> result(operand.values.rows, operand.values.columns, operand.values.depth);
+  for (size_t i = 0; i < result.data.size(); ++i) result.data[i] = map(entry_of<H>(operand, i));
   return result;
 }
 
@@ -46,26 +46,24 @@ void accumulate(std::vector<H>& total, Array<H> part) {
 }
 
 // The sum of the products with `map` applied to every entry.
-template <class S, class Map>
-std::vector<BoundScalar<S>> probe(const std::vector<Product<S>>& products, Map map) {
-  std::vector<BoundScalar<S>> total;
+template <class H, class S, class Map>
+std::vector<H> probe(const std::vector<Product<S>>& products, Map map) {
+  std::vector<H> total;
   for (const Product<S>& product : products) {
-    std::deque<Array<BoundScalar<S>>> arrays;
-    std::vector<const Array<BoundScalar<S>>*> arguments;
+    std::deque<Array<H>> arrays;
+    std::vector<const Array<H>*> arguments;
     for (const Operand<S>* operand : product.operands) {
-      arguments.push_back(&arrays.emplace_back(mapped(*operand, map)));
+      arguments.push_back(&arrays.emplace_back(mapped<H>(*operand, map)));
     }
-    accumulate(total, product.bound(arguments));
+    accumulate(total, std::get<Formula<H>>(product.bound)(arguments));
   }
   return total;
 }
 
 // The same with `marked` applied to one operand and `others` to the rest, summed over the choice of
 // that one. Empty if it marks nothing.
-template <class S, class Marked, class Others>
-std::vector<BoundScalar<S>> probe_each(const std::vector<Product<S>>& products, Marked marked,
-                                       Others others) {
-  using H = BoundScalar<S>;
+template <class H, class S, class Marked, class Others>
+std::vector<H> probe_each(const std::vector<Product<S>>& products, Marked marked, Others others) {
   std::vector<H> total;
   for (const Product<S>& product : products) {
     std::deque<Array<H>> arrays;
@@ -73,15 +71,15 @@ std::vector<BoundScalar<S>> probe_each(const std::vector<Product<S>>& products, 
     for (size_t k = 0; k < product.operands.size(); ++k) {
       const Operand<S>& chosen = *product.operands[k];
       size_t first = 0;
-      while (first < chosen.values.data.size() && marked(entry_of(chosen, first)) == 0) ++first;
+      while (first < chosen.values.data.size() && marked(entry_of<H>(chosen, first)) == 0) ++first;
       if (first == chosen.values.data.size()) continue;
       while (plain.size() < product.operands.size()) {
-        plain.push_back(&arrays.emplace_back(mapped(*product.operands[plain.size()], others)));
+        plain.push_back(&arrays.emplace_back(mapped<H>(*product.operands[plain.size()], others)));
       }
-      const Array<H> marks = mapped(chosen, marked);
+      const Array<H> marks = mapped<H>(chosen, marked);
       std::vector<const Array<H>*> arguments = plain;
       arguments[k] = &marks;
-      accumulate(total, product.bound(arguments));
+      accumulate(total, std::get<Formula<H>>(product.bound)(arguments));
     }
   }
   return total;

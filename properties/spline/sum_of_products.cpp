@@ -17,7 +17,9 @@ struct Survey {
   Wide quantum = kInfinity;  // divides every term whose factors are exact
   Wide finest_part = 1;      // divides every partial product of such a term
   Wide amplification = 1;    // no partial product is larger
+  Wide attenuation = 1;      // and none is smaller, zero aside
   bool has_non_finite = false;
+  bool has_inexact = false;
   int64_t terms = 0;
 };
 
@@ -28,21 +30,26 @@ Survey survey_of(const std::vector<Product<S>>& products) {
     Wide quantum = 1;
     Wide finest_part = 1;
     Wide amplification = 1;
+    Wide attenuation = 1;
     int inner_multiplications = 0;
     for (const Operand<S>* operand : product.operands) {
-      BoundScalar<S> largest = 1;
+      double largest = 1;
+      double smallest = 1;
       double own = std::numeric_limits<double>::infinity();
       for (size_t i = 0; i < operand->values.data.size(); ++i) {
-        const auto entry = entry_of(*operand, i);
+        const auto entry = entry_of<double>(*operand, i);
         largest = std::max(largest, entry.upper());
+        smallest = std::min(smallest, entry.upper() > 0 ? entry.upper() : 1);
         survey.has_non_finite |= !std::isfinite(entry.value);
+        survey.has_inexact |= entry.doubt.quantum == 0;
         if (entry.doubt.quantum == 0 || entry.value == 0) continue;
-        const double input_quantum = last_place_of(static_cast<double>(entry.value));
+        const double input_quantum = last_place_of(entry.value);
         own = std::min(own, operand->doubts.empty() ? input_quantum : entry.doubt.quantum);
       }
       quantum *= own;
       finest_part *= std::min(own, 1.0);
       amplification *= largest;
+      attenuation *= smallest;
       inner_multiplications += operand->multiplications;
     }
     survey.factors = std::max(survey.factors, static_cast<int>(product.operands.size()));
@@ -50,6 +57,7 @@ Survey survey_of(const std::vector<Product<S>>& products) {
     survey.quantum = std::min(survey.quantum, quantum);
     survey.finest_part = std::min(survey.finest_part, finest_part);
     survey.amplification = std::max(survey.amplification, amplification);
+    survey.attenuation = std::min(survey.attenuation, attenuation);
     survey.terms += product.terms;
   }
   return survey;
@@ -125,18 +133,18 @@ std::vector<S> finite_sum(const std::vector<Product<S>>& products, bool has_non_
 
 // No intermediate exceeds the sum with each factor raised to at least 1. One that is later
 // multiplied by zero can leave a NaN behind, but never a wrong finite value.
-template <class S>
-void allow_overflows(const std::vector<Product<S>>& products, const std::vector<Wide>& inflation,
+template <class H, class S>
+void allow_overflows(const std::vector<Product<S>>& products, const std::vector<double>& inflation,
                      const Survey& survey, Wide largest, const Contract& contract,
                      std::vector<Interval>& intervals) {
-  using H = BoundScalar<S>;
   if (survey.terms * survey.amplification * std::ranges::max(inflation) <= largest) return;
-  const auto any_peak = probe(products, [](Entry<H> e) { return std::max<H>(e.upper(), 1); });
+  const auto any_peak = probe<H>(products, [](Entry<H> e) { return std::max<H>(e.upper(), 1); });
   std::vector<H> live_peak;
   for (size_t i = 0; i < intervals.size(); ++i) {
     if (any_peak[i] * inflation[i] <= largest) continue;
     if (live_peak.empty()) {
-      live_peak = probe(products, [](Entry<H> e) { return std::max<H>(e.upper(), e.upper() > 0); });
+      live_peak =
+          probe<H>(products, [](Entry<H> e) { return std::max<H>(e.upper(), e.upper() > 0); });
     }
     if (live_peak[i] * inflation[i] > largest) intervals[i].allow_overflow(true, true, contract);
     intervals[i].also |= Interval::kNan;
@@ -145,20 +153,19 @@ void allow_overflows(const std::vector<Product<S>>& products, const std::vector<
 
 // A NaN or an infinity must reach the result if its term's other factors are too large to vanish.
 // Beside a factor that may be zero it may give NaN, or be skipped. It reaches no other element.
-template <class S>
+template <class H, class S>
 void allow_non_finite(const std::vector<Product<S>>& products, const Survey& survey, Wide finest,
                       const Contract& contract, std::vector<Interval>& intervals) {
-  using H = BoundScalar<S>;
   const auto lasting = static_cast<H>(std::pow(finest, Wide{1} / survey.factors));
   const auto is_special = [](Entry<H> e) -> H { return !std::isfinite(e.value); };
   const auto is_nan = [](Entry<H> e) -> H { return std::isnan(e.value); };
   const auto lasts = [=](Entry<H> e) -> H {
     return !(std::abs(e.value) - e.doubt.error < lasting);
   };
-  const auto touched = probe_each(products, is_special, [](Entry<H>) -> H { return 1; });
-  const auto reached = probe_each(products, is_special, lasts);
-  const auto reached_by_nan = probe_each(products, is_nan, lasts);
-  const auto by_signs = probe(products, [](Entry<H> e) -> H {
+  const auto touched = probe_each<H>(products, is_special, [](Entry<H>) -> H { return 1; });
+  const auto reached = probe_each<H>(products, is_special, lasts);
+  const auto reached_by_nan = probe_each<H>(products, is_nan, lasts);
+  const auto by_signs = probe<H>(products, [](Entry<H> e) -> H {
     return std::isfinite(e.value) ? (e.value > 0) - (e.value < 0) : e.value;
   });
   for (size_t i = 0; i < intervals.size(); ++i) {
@@ -178,61 +185,73 @@ void allow_non_finite(const std::vector<Product<S>>& products, const Survey& sur
   }
 }
 
-}  // namespace
-
-template <class S>
-Bounds bound_sum(const std::vector<Product<S>>& products, const Evaluation& evaluation) {
-  using H = BoundScalar<S>;
-  const Survey survey = survey_of(products);
+// H is the scalar in which the bound is computed.
+template <class H, class S>
+Bounds bound_in(const std::vector<Product<S>>& products, const Survey& survey,
+                const Evaluation& evaluation) {
   const Roundings roundings(survey, evaluation);
   const Step& narrowest = roundings.narrowest();
-  const auto is_live = [](Entry<H> e) -> H { return e.upper() > 0; };
   const std::vector<S> centres = finite_sum(products, survey.has_non_finite);
   if (centres.empty()) return {};
-  const auto magnitudes = probe(products, [](Entry<H> e) { return e.magnitude(); });
-  const auto counts = probe(products, is_live);
+  const auto magnitudes = probe<H>(products, [](Entry<H> e) { return e.magnitude(); });
+  const auto counts = probe<H>(products, [](Entry<H> e) -> H { return e.upper() > 0; });
 
-  const auto fits = [&](size_t i) {
-    return survey.finest_part >= narrowest.finest &&
-           narrowest.holds_exactly(magnitudes[i], survey.quantum);
-  };
-  std::optional<std::vector<H>> inexact_terms;
+  // Strictly below, so that a magnitude which was itself rounded down cannot pass.
+  const Wide exact_below =
+      std::min(std::ldexp(survey.quantum, narrowest.precision), narrowest.largest);
+  const auto ceiling = static_cast<H>(survey.finest_part >= narrowest.finest ? exact_below : 0);
+  std::vector<H> exact_counts;
   std::optional<std::vector<H>> inherited_errors;
   const auto is_exact = [&](size_t i) {
     if (counts[i] == 0) return true;
-    if (!fits(i)) return false;
-    if (!inexact_terms) {
-      inexact_terms = probe_each(
-          products, [](Entry<H> e) -> H { return e.doubt.quantum == 0; }, is_live);
+    if (!(magnitudes[i] < ceiling)) return false;
+    if (!survey.has_inexact) return true;
+    if (exact_counts.empty()) {
+      exact_counts =
+          probe<H>(products, [](Entry<H> e) -> H { return e.upper() > 0 && e.doubt.quantum > 0; });
     }
-    return or_zero(*inexact_terms, i) == 0;
+    return exact_counts[i] == counts[i];
   };
 
   Bounds bounds{std::vector<Interval>(centres.size()),
                 static_cast<int64_t>(std::ranges::max(counts)), survey.terms};
-  std::vector<Wide> inflation(centres.size(), 1);
+  std::vector<double> inflation(centres.size(), 1);
   for (size_t i = 0; i < centres.size(); ++i) {
     Interval& interval = bounds.intervals[i];
     interval.centre = to_wide(centres[i]);
     if (is_exact(i)) continue;
     if (!inherited_errors) {
-      inherited_errors = probe_each(
+      inherited_errors = probe_each<H>(
           products, [](Entry<H> e) -> H { return e.doubt.error; },
           [](Entry<H> e) { return e.upper(); });
     }
     const Wide relative = roundings.relative_error(counts[i]);
     const Wide absolute =
         or_zero(*inherited_errors, i) + counts[i] * roundings.underflow_per_term();
-    inflation[i] += relative;
-    interval.radius = relative * magnitudes[i] + inflation[i] * absolute;
+    inflation[i] = static_cast<double>(1 + relative);
+    interval.radius = relative * magnitudes[i] + (1 + relative) * absolute;
     interval.slack = interval.radius >= magnitudes[i];
   }
-  allow_overflows(products, inflation, survey, narrowest.largest, evaluation.contract,
-                  bounds.intervals);
+  allow_overflows<H>(products, inflation, survey, narrowest.largest, evaluation.contract,
+                     bounds.intervals);
   if (survey.has_non_finite) {
-    allow_non_finite(products, survey, narrowest.finest, evaluation.contract, bounds.intervals);
+    allow_non_finite<H>(products, survey, narrowest.finest, evaluation.contract, bounds.intervals);
   }
   return bounds;
+}
+
+}  // namespace
+
+template <class S>
+Bounds bound_sum(const std::vector<Product<S>>& products, const Evaluation& evaluation) {
+  const Survey survey = survey_of(products);
+  // Only float64 data can take a term out of double's range, and Wide is several times slower.
+  if constexpr (!std::is_same_v<S, double>) {
+    if (survey.amplification > 0x1p900 || survey.attenuation < 0x1p-900) {
+      return bound_in<Wide>(products, survey, evaluation);
+    }
+  }
+  return bound_in<double>(products, survey, evaluation);
 }
 
 template Bounds bound_sum(const std::vector<Product<double>>&, const Evaluation&);

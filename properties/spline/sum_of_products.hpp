@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <tuple>
 #include <vector>
 
 #include "properties/arithmetic.hpp"
@@ -40,10 +41,6 @@ struct Operand {
   int multiplications = 0;    // within one entry; their rounding is in its doubt
 };
 
-// The scalar in which the bound is computed.
-template <class S>
-using BoundScalar = std::conditional_t<std::is_same_v<S, double>, double, Wide>;
-
 template <class S>
 using Formula = std::function<Array<S>(const std::vector<const Array<S>*>&)>;
 
@@ -55,12 +52,13 @@ struct Product {
       : terms(terms),
         operands{&factors...},
         value(spread<S>(formula, std::index_sequence_for<Operands...>{})),
-        bound(spread<BoundScalar<S>>(formula, std::index_sequence_for<Operands...>{})) {}
+        bound(spread<double>(formula, std::index_sequence_for<Operands...>{}),
+              spread<Wide>(formula, std::index_sequence_for<Operands...>{})) {}
 
   int64_t terms;
   std::vector<const Operand<S>*> operands;
   Formula<S> value;
-  Formula<BoundScalar<S>> bound;
+  std::tuple<Formula<double>, Formula<Wide>> bound;
 
  private:
   template <class T, class Generic, size_t... kIndex>
