@@ -66,7 +66,9 @@ std::vector<Spoiler> spoilers_for(Draw& draw, const Sizes& sizes) {
 
 Call generate_range_call(Draw& draw) {
   const Sizes sizes = draw.chance(0.5) ? tiny_sizes(draw) : small_sizes(draw);
-  Call call = generate_call(draw, sizes, draw.chance(0.6) ? Values::kExact : Values::kFull);
+  const bool overflows = draw.index % 11 == 10;
+  const Values mixed = draw.chance(0.6) ? Values::kExact : Values::kFull;
+  Call call = generate_call(draw, sizes, overflows ? Values::kPositive : mixed);
   const std::vector<Tensor*> factors = factors_of(call);
   const int64_t count = std::ssize(factors);
   Tensor& first = *factors[draw.index % count];
@@ -76,6 +78,12 @@ Call generate_range_call(Draw& draw) {
   // Generated values are below 8.
   const int64_t highest = format.max_exponent - 2;
   const int64_t subnormal = format.min_exponent - draw.data.integer(3, format.precision - 3);
+  if (overflows) {
+    // These values are below 2, so the inputs stay finite.
+    scale(first, format.max_exponent);
+    if (count > 1) scale(second, 4);
+    return call;
+  }
   switch (draw.index / count % 5) {
     case 0:
       scale(first, subnormal);

@@ -5,13 +5,19 @@
 namespace opconform::spline {
 namespace {
 
+// How often a term may be rounded to the storage type: as the basis, one partial product, the
+// message and the messages' sum; as their mean; and as the root term and the sum of the two.
+int stores_in(const Call& call) {
+  return 4 + (call.get<bool>("norm") ? 1 : 0) + (call.has("root_weight") ? 2 : 0);
+}
+
 template <class S>
 class ConvBounds {
  public:
   ConvBounds(const Call& call, const Placement& placement, const Contract& contract)
       : call_(call),
         placement_(placement),
-        evaluation_{dtype_of(call), contract, kConvStores},
+        evaluation_{dtype_of(call), contract, stores_in(call)},
         graph_(call),
         x_(input("x")),
         weight_(input("weight")),
@@ -34,6 +40,9 @@ class ConvBounds {
     if (call_.has("bias")) products.emplace_back(graph_.nodes() * bias.values.rows, added, bias);
     std::vector<Expectation> results;
     results.push_back({bound_sum(products, evaluation_)});
+    if (call_.has("root_weight") && !call_.has("bias") && x_.values.columns == 1) {
+      pin_isolated_nodes(products.back(), results[0].bounds.intervals);
+    }
     return results;
   }
 
@@ -47,20 +56,34 @@ class ConvBounds {
     };
     const auto to_bias = [](const auto& g) { return column_sums(g); };
     std::vector<Expectation> results;
-    const auto add = [&](const Product<S>& product) {
-      results.push_back({bound_sum<S>({product}, evaluation_)});
+    const auto add = [&](const Product<S>& product, int stores) {
+      results.push_back({bound_sum<S>({product}, with_stores(stores))});
     };
     results.push_back(grad_x(grad_out));
     results.push_back(grad_pseudo(grad_out));
-    add({edge_terms_, to_weight, grad_out, x_, taps_.basis, shares_});
-    if (call_.has("root_weight")) add({node_terms_, to_root, x_, grad_out});
-    if (call_.has("bias")) add({std::ssize(grad_out.values.data), to_bias, grad_out});
+    add({edge_terms_, to_weight, grad_out, x_, taps_.basis, shares_}, evaluation_.stores);
+    if (call_.has("root_weight")) add({node_terms_, to_root, x_, grad_out}, 1);
+    if (call_.has("bias")) add({std::ssize(grad_out.values.data), to_bias, grad_out}, 0);
     return results;
   }
 
  private:
   Operand<S> input(const char* name) const {
     return call_.has(name) ? Operand<S>::of(call_.tensor(name)) : Operand<S>{};
+  }
+
+  Evaluation with_stores(int stores) const {
+    return {evaluation_.dtype, evaluation_.contract, stores};
+  }
+
+  // Such a node's result is one product, and storing that early is storing the result.
+  void pin_isolated_nodes(const Product<S>& root_term, std::vector<Interval>& intervals) const {
+    const std::vector<Interval> alone = bound_sum<S>({root_term}, with_stores(0)).intervals;
+    std::vector<bool> receives(graph_.nodes());
+    for (const int64_t node : graph_.receivers) receives[node] = true;
+    for (size_t i = 0; i < intervals.size(); ++i) {
+      if (!receives[i / weight_.values.depth]) intervals[i] = alone[i];
+    }
   }
 
   Expectation grad_x(const Operand<S>& grad_out) const {

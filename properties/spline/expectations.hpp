@@ -24,8 +24,4 @@ std::vector<Expectation> expect_basis(const Call& call, const Placement& placeme
 std::vector<Expectation> expect_conv(const Call& call, const Placement& placement,
                                      const Contract& contract, Tier tier);
 
-// How often a term of spline_conv may be rounded to the storage type: the basis, one partial
-// product, the message, the messages' sum, its mean, the root term, and the sum of those two.
-constexpr int kConvStores = 7;
-
 }  // namespace opconform::spline

@@ -58,14 +58,16 @@ std::vector<CheckKind> checks_of(const std::string& op) {
        single(filled(small_sizes, {kFull}))},
       {"exact", "Sums that every order gets exactly right, at each small extent of each axis.",
        34 * std::min(axis_count, 6), single(filled(swept_sizes, {kExact}))},
-      {"precision", "One or two terms with full mantissas, so that a lost bit shows.", 24,
+      {"precision", "One or two terms with full mantissas, so that a lost bit shows.", 48,
        single(filled(tiny_sizes, {kFull}))},
       length_check("long", "One axis at a time past each tile, thread and counter limit.", axes,
                    kLengthTiers, kExact),
       length_check("long_precision", "Full mantissas on the paths that long axes take.", axes,
                    kLengthTiers - 1, kSparseFull),
-      {"blocked", "Edges and channels all large enough for a blocked kernel.", 6,
-       single(filled(blocked_sizes, {kExact, kExact, kSparseFull}))},
+      {"blocked", "Edges and channels all large enough for a blocked kernel.", 5,
+       single(filled(blocked_sizes, {kExact}))},
+      {"blocked_precision", "Full mantissas on the path of a blocked kernel.", 5,
+       single(filled(blocked_sizes, {kSparseFull}))},
       {"empty", "No edges.", 6, single(generate_edgeless_call)},
       strided_check(60, any_size),
       sequence_check(8, any_size),
@@ -73,11 +75,11 @@ std::vector<CheckKind> checks_of(const std::string& op) {
       invalid_check(32, generate_invalid_call)};
   if (!op.starts_with("spline_weighting")) {
     checks.push_back({"knots", "Pseudo-coordinates on knots, beside them, and at 0 and 1.", 48,
-                      single(filled(small_sizes, {kKnots}))});
+                      single(filled(knot_sizes, {kKnots}))});
   }
   if (op != "spline_basis") {
     checks.push_back(
-        {"range", "Subnormal, tiny and huge factors.", 45, single(generate_range_call)});
+        {"range", "Subnormal, tiny and huge factors.", 60, single(generate_range_call)});
     checks.push_back({"special",
                       "A NaN or an infinity reaches the results that depend on it, and no other.",
                       36, single(generate_special_call)});

@@ -201,7 +201,10 @@ Sizes tiny_sizes(Draw& draw) {
   const std::string_view op = op_of(draw);
   if (!is_conv(op)) sizes.extents['E'] = draw.integer(4, 24);
   if (op.ends_with("_weight")) sizes.extents['K'] = 2 * sizes['E'];
-  if (is_conv(op)) sizes.extents['N'] = sizes.extents['E'] = draw.integer(1, 8);
+  if (is_conv(op)) {
+    sizes.extents['E'] = draw.integer(1, 8);
+    sizes.extents['N'] = sizes['E'] + draw.integer(0, 8);
+  }
   return sizes;
 }
 
@@ -211,6 +214,17 @@ Sizes small_sizes(Draw& draw) {
   // Code that guesses an axis from its extent goes wrong when two are equal.
   if (is_conv(op_of(draw)) && draw.chance(0.1)) sizes.extents['N'] = sizes['E'];
   if (draw.chance(0.1)) sizes.extents['O'] = sizes['I'];
+  return sizes;
+}
+
+Sizes knot_sizes(Draw& draw) {
+  if (draw.index % 2 == 0) return small_sizes(draw);
+  Sizes sizes = sizes_up_to(draw, 2, 1);
+  const int64_t dimensions = draw.pick<int64_t>({1, 1, 2});
+  draw_kernel(draw, sizes, dimensions, 6,
+              std::min(100 / dimensions / dimensions, largest_kernel_size(draw.setting)));
+  sizes.extents['E'] = draw.integer(24, 64);
+  if (is_conv(op_of(draw))) sizes.extents['N'] = sizes['E'];
   return sizes;
 }
 
@@ -246,7 +260,7 @@ Sizes blocked_sizes(Draw& draw) {
       sizes.extents[letter] = tile + draw.pick<int64_t>({0, 0, 1, 3, tile - 1, tile + 1});
     }
   }
-  if (is_conv(op)) sizes.extents['N'] = 1 + draw.extent(sizes['E']);
+  if (is_conv(op)) sizes.extents['N'] = 1 + sizes['E'] / draw.pick<int64_t>({1, 2, 8});
   fit_cost(sizes, op, "IO", is_basis(op) ? kLongCost : kBlockedCost);
   return sizes;
 }
