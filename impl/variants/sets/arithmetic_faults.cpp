@@ -69,7 +69,9 @@ void add_accumulator_faults(Set& set) {
       .formats([](Formats& use) { use.accumulate = use.store; })
       .witness(sum_of(kFloat16, {1}, 4096));
   const auto stored = [](double partial, const Arithmetic& in) { return in.store(partial); };
-  set.fault("partials_rounded", kSums, "partial sums of 256 terms pass through the storage type")
+  // The convolution may store its intermediates.
+  set.fault("partials_rounded", "spline_weighting* reduce_*sum reduce_mean",
+            "partial sums of 256 terms pass through the storage type")
       .in({kFloat16, kBFloat16})
       .with(in_blocks(256, stored))
       .witness(sum_of(kFloat16, cancelling(2048, 512)));

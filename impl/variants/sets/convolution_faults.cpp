@@ -61,15 +61,6 @@ void add_degree_faults(Set& set) {
       .at("in_degree")
       .after(each_degree([](double n) { return n + 1e-5; }))
       .witness(averaged);
-  set.fault("reciprocal_in_storage_type", kBoth, "1 / degree is rounded to float16")
-      .in({kFloat16})
-      .at("in_degree")
-      .after(each_degree([](double n) { return 1 / round_to(kFloat16, 1 / n); }))
-      .witness([](Name op) {
-        Request call = filled(without(star(op, 61, kFloat16), "root_weight"), "x", {1, 0});
-        if (call.has("grad_out")) call = filled(call, "grad_out", {1, 0, 0});
-        return filled(without(call, "bias"), "weight", {2047});
-      });
   set.fault("out_degree", kBoth, "the mean divides by the number of edges sent")
       .at("in_degree")
       .before([](Request& call) { call["edge_index"].move_slices(0, [](int64_t) { return 1; }); })

@@ -130,6 +130,12 @@ void add_convolution_orders(Set& set) {
       .at("spline_basis spline_basis_backward spline_weighting spline_weighting_backward_x "
           "spline_weighting_backward_basis scatter_add divide_rows matmul")
       .after([](const Request&, Results& out) { out[0].map(Rounder(out[0].type)); });
+  set.correct("stored_reciprocal", "spline_conv*", "multiplies by 1 / degree, kept as a tensor")
+      .in({kBFloat16})
+      .at("in_degree")
+      .after([](const Request&, Results& out) {
+        out[0].map([](double degree) { return 1 / round_to(kBFloat16, 1 / degree); });
+      });
   set.correct("mean_folded_into_basis", "spline_conv", "scales each edge's basis by 1 / degree")
       .in({kFloat32, kFloat16})
       .with([](Model& model) {
