@@ -58,6 +58,16 @@ Results matmul(Request& request, const Model& model) {
   return {out};
 }
 
+Array column_sums(const Array& matrix, const Model& model) {
+  Array columns = transposed(matrix);
+  Array sums(matrix.type, {matrix.columns()});
+  const Arithmetic in = model.arithmetic(matrix.type);
+  for (int64_t i = 0; i < sums.size(); ++i) {
+    sums.reals[i] = model.sum(Terms(columns.reals).subspan(i * matrix.rows(), matrix.rows()), in);
+  }
+  return sums;
+}
+
 // Runs the stages of one convolution. Each stage sees the convolution's own arguments, under
 // those that it is given.
 class Stages {
@@ -136,10 +146,7 @@ Results backward(Request& request, const Model& model) {
     stages.add(grads[0], stages.product(grad_out, transposed(request["root_weight"])));
     grads.push_back(stages.product(transposed(request["x"]), grad_out));
   }
-  if (request.has("bias")) {
-    grads.push_back(stages.product(Array(grad_out.type, {1, grad_out.rows()}, {1}), grad_out));
-    grads.back().shape = {grad_out.columns()};
-  }
+  if (request.has("bias")) grads.push_back(column_sums(grad_out, model));
   return grads;
 }
 
