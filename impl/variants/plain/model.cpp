@@ -60,6 +60,7 @@ std::vector<std::string> ops_matching(const std::string& globs) {
 }
 
 Type data_type(const Request& request) {
+  if (request.op == "random_uniform_like") return request.dtype(request["x"].type);
   for (const char* name : {"x", "pseudo", "grad_out", "edge_index"}) {
     if (request.has(name)) return request[name].type;
   }

@@ -16,7 +16,7 @@ double ceiling(Type type, double bound) {
 }
 
 Range range_of(const Request& request) {
-  const Type type = request.dtype(data_type(request));
+  const Type type = data_type(request);
   const double low = request.real("low");
   const double high = request.real("high");
   require(is_real(type), "the result's type must be real");

@@ -172,6 +172,12 @@ void add_narrow_arithmetic(Set& set) {
       .formats([](Formats& use) {
         use.store.rounding = Format::Rounding::kStochastic;
         in_storage(use);
+      })
+      // The backward pass finds each cell twice, and must find the same one.
+      .with([](Model& model) {
+        model.cell = [plain = model.cell](double pseudo, double scale, const Arithmetic& in) {
+          return plain(round_to(kFloat16, pseudo * scale), 1, in);
+        };
       });
 }
 

@@ -244,11 +244,17 @@ void add_like_faults(Set& set) {
         return Witness({filled(uniform(op, kFloat32, 1), "x", {NAN})},
                        [](const std::vector<Results>& calls) { return calls[0][0].reals[0] >= 0; });
       });
-  set.fault("drawn_in_the_type_of_x", kLike, "samples are made in float16, then widened to dtype")
-      .in({kFloat16})
-      .with(sampling([](uint64_t word, const Range& range) {
-        return range.clamped(range.at(round_to(kFloat16, unit_of(word, 53))));
-      }))
+  set.fault("drawn_in_the_type_of_x", kLike, "samples have the precision of a float16 x")
+      .in({kFloat32})
+      .after([](const Request& call, Results& out) {
+        if (call["x"].type != kFloat16) return;
+        const double low = call.real("low");
+        const double high = call.real("high");
+        out[0].map([&](double sample) {
+          const double coarse = round_to(kFloat16, sample);
+          return coarse >= low && coarse < high ? coarse : sample;
+        });
+      })
       .witness([](Name op) {
         Witness witness = distinct_values(kFloat16, 100000)(op);
         witness.calls[0].set("dtype", std::string("float32"));
