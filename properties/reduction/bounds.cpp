@@ -157,12 +157,25 @@ class Bound {
                             interval.centre - interval.radius < -step.largest, contract_);
   }
 
-  void admit_overflow(Interval& interval, const Terms& terms, const Doubt& doubt) const {
+  // Whether an intermediate may overflow upward, and whether downward.
+  std::pair<bool, bool> reach_of(const Terms& terms) const {
+    const Wide error = is_exact(terms) ? 0 : addition_error(terms.count);
+    // A compensated sum recovers each term with an error, and subtracts the outcome from the next.
+    const Wide recovered = std::max(terms.greatest, -terms.least) + error * terms.magnitude;
+    if (terms.least < 0 && terms.greatest > 0 && std::isfinite(recovered) &&
+        recovered > add_.largest) {
+      return {true, true};
+    }
     // No partial sum passes the sum of the terms of one sign, by more than its own error.
-    const Wide growth = is_exact(terms) ? 1 : 1 + addition_error(terms.count);
     const Wide largest = is_mean_ ? std::min(add_.largest, division_.step.largest) : add_.largest;
-    const bool rises = ((terms.magnitude + terms.sum) / 2 + terms.spread) * growth > largest;
-    const bool falls = ((terms.magnitude - terms.sum) / 2 + terms.spread) * growth > largest;
+    const auto passes = [&](Wide sum) {
+      return ((terms.magnitude + sum) / 2 + terms.spread) * (1 + error) > largest;
+    };
+    return {passes(terms.sum), passes(-terms.sum)};
+  }
+
+  void admit_overflow(Interval& interval, const Terms& terms, const Doubt& doubt) const {
+    const auto [rises, falls] = reach_of(terms);
     const bool upward = rises || doubt.upward || std::isinf(terms.greatest);
     const bool downward = falls || doubt.downward || std::isinf(terms.least);
     const bool loses_count = is_mean_ && division_.loses_count;

@@ -102,6 +102,14 @@ TEST(ReductionBounds, AnIntermediateOverflowsOnlyWhereTheTermsCanReach) {
   EXPECT_FALSE(admits(sum_of(kFloat32, {3e38, 3e38}), 3e38, R"({"overflow": "saturate"})"));
 }
 
+TEST(ReductionBounds, ACompensationMayOverflowAgainstTheSum) {
+  const Call call = sum_of(kFloat32, {-0x3p103, format_of(kFloat32).largest, 0});
+  const Tensor kahan = Machine{Order::kKahan}(call)[0];
+  EXPECT_EQ(kahan.real(0), -HUGE_VAL);
+  EXPECT_TRUE(admits(call, kahan.real(0)));
+  EXPECT_FALSE(admits(call, 0));
+}
+
 TEST(ReductionBounds, AConversionMayRoundTwice) {
   const Call call = sum_of(kFloat64, {1 + 0x1p-11 + 0x1p-40}, "float16");
   EXPECT_TRUE(admits(call, 1 + 0x1p-10));

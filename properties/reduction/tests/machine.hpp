@@ -101,13 +101,14 @@ struct Machine {
     const DType working = is_late ? reduction.x->dtype() : reduction.result;
     const DType accumulator = width(habits.accumulate, working);
     std::vector<double> terms = terms_of(reduction, output, working);
+    if (reduction.divisor() == 0) return NAN;
     if (reduction.reducer != Reducer::kMean) {
       return rounded(reduction.result, rounded(working, sum_of(terms, accumulator)));
     }
     const DType divider = width(habits.arithmetic, working);
     const Wide count = rounded(divider, reduction.divisor());
     const Wide reciprocal = rounded(divider, 1 / count);
-    if (mean == Mean::kScalesFirst && !terms.empty()) {
+    if (mean == Mean::kScalesFirst) {
       for (double& term : terms) term = rounded(divider, term * reciprocal);
       return rounded(reduction.result, sum_of(terms, accumulator));
     }
