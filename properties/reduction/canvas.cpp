@@ -1,6 +1,7 @@
 #include "properties/reduction/canvas.hpp"
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace opconform::reduction {
@@ -58,7 +59,13 @@ int64_t Canvas::deciding_term(int64_t output) {
     if (output <= length()) return (output + length() - 1) % (length() + 1);
     return random.chance(0.5) ? length() : random.integer(0, length() - 1);
   }
-  if (output == 0 && (outputs() > 1 || random.chance(0.3))) return length() - 1;
+  const int64_t last = length() - 1;
+  const auto power = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(last) | 1));
+  const std::array<int64_t, kLandmarks> landmarks{
+      last, length(), 0, power, power - 1, length() / 2, power / 2, std::max<int64_t>(last - 1, 0)};
+  if (outputs() >= kLandmarks && output < kLandmarks) return landmarks[output];
+  if (output == 0 && (outputs() > 1 || random.chance(0.3))) return last;
+  if (random.chance(0.5)) return landmarks[random.integer(0, kLandmarks - 1)];
   return random.chance(0.2) ? length() : random.position(length());
 }
 

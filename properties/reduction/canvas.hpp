@@ -10,6 +10,8 @@
 namespace opconform::reduction {
 
 constexpr int64_t kPaletteSize = 256;  // at most
+// With this many outputs, plant() tries both ends, the middle and the last power of two.
+constexpr int64_t kLandmarks = 8;
 
 class Canvas {
  public:

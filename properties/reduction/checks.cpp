@@ -16,6 +16,7 @@ namespace {
 using Condition = bool (*)(const Setting&);
 
 constexpr int kShortLengths = 70;
+constexpr int kTileCases = 7 * 3 * 3;
 constexpr int kLongCases = 10;
 constexpr int kWideCases = 8;
 constexpr int64_t k2To16 = int64_t{1} << 16;
@@ -81,6 +82,13 @@ Call short_call(Draw& draw) {
   const int64_t length = 1 + draw.index / 2 * stride % kShortLengths;
   const Placement placement = draw.index % 2 == 0 ? Placement::kInner : Placement::kOuter;
   return filled(draw, placed(draw, placement, length, length + 1));
+}
+
+Call tiles_call(Draw& draw) {
+  constexpr std::array kPlacements{Placement::kInner, Placement::kOuter, Placement::kWhole};
+  const int turn = draw.count < kTileCases ? draw.index * 5 : draw.index % kTileCases;
+  const int64_t length = (int64_t{128} << turn / 9) + turn / 3 % 3 - 1;
+  return filled(draw, placed(draw, kPlacements[turn % 3], length, kLandmarks + draw.integer(0, 1)));
 }
 
 Call exact_call(Draw& draw) {
@@ -291,10 +299,12 @@ std::vector<CheckKind> all_kinds() {
       kind("empty", "Inputs with an empty axis, reduced or kept.", 18, empty_axis_call),
       kind("short", "Every length up to 70, on the inner and the outer axis.", 2 * kShortLengths,
            short_call),
-      kind("whole", "Reductions to one value, at lengths around vector and tile widths.", 40,
+      kind("tiles", "Each power of two from 128 to 8,192, and the lengths beside it.", kTileCases,
+           tiles_call),
+      kind("whole", "Reductions to one value, at lengths around vector and tile widths.", 30,
            whole_call),
       kind("exact", "Lengths around vector and tile widths, where every term shows in the result.",
-           50, exact_call),
+           40, exact_call),
       kind("range", "Values from the whole range of the type, and values one bit apart.", 30,
            range_call, has_range),
       kind("precision", "Sums of values with full mantissas.", 30,
