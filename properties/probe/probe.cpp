@@ -120,10 +120,11 @@ class Confirmation {
                               fmt::format("the check {} fails without it", check.name())});
       }
     }
-    // The last keys bear on the fewest cases, so they give up the least.
-    std::ranges::stable_sort(candidates, std::greater{}, [](const Finding& candidate) {
-      return std::ranges::find(contract_keys(), candidate.key, &ContractKey::name);
-    });
+    // Those that admit the most small errors come last.
+    for (const char* broad : {"operands", "arithmetic", "accumulate", "rounding"}) {
+      std::ranges::stable_partition(candidates,
+                                    [&](const Finding& one) { return one.key != broad; });
+    }
     return candidates;
   }
 

@@ -191,11 +191,10 @@ TEST(ReductionChecks, FindOneIgnoredPositionAtOneLength) {
 }
 
 TEST(ReductionChecks, FindACountKeptInFloat32) {
-  const Kernel kernel = [](const Call& call) {
-    return std::vector{reference_kernel(call)[0].as(kFloat32).as(kInt64)};
-  };
   const Check check = check_named("reduce_count_nonzero", kBool, "huge", "{}", Effort::kStandard);
-  EXPECT_EQ(run(check, kernel).outcome, Outcome::kFail);
+  const Call call = generate_case(check, kDefaultSeed, 0).calls[0];
+  const Tensor count = reference_kernel(call)[0].as(kFloat32).as(kInt64);
+  EXPECT_EQ(opconform::testing::judge_outputs(call, {count}).outcome, Outcome::kFail);
 }
 
 TEST(ReductionLaws, ScalingRejectsWhatTheBoundAdmits) {
