@@ -25,6 +25,7 @@ class GateReader {
 
   GateFile read() {
     const toml::table root = parse(read_file(gate_.path, kMaxBytes));
+    gate_.is_blank = root.empty();
     std::vector<std::string> keys = setting_keys();
     keys.insert(keys.end(), {"options", "waiver"});
     for (const auto& [key, node] : members(root, keys, "a gate file")) {
@@ -110,7 +111,7 @@ class GateReader {
   void read_options(const toml::node& table) {
     if (!table.is_table()) fail(line_of(table), "options must be a table of keys and values");
     for (const auto& [key, node] : *table.as_table()) {
-      gate_.settings.options[trimmed(key.str())] = text_of(node, "an option");
+      gate_.settings.options[trimmed(key.str())] = text_of(node, "each key below [options]");
     }
   }
 

@@ -13,6 +13,7 @@ struct GateFile {
   std::string path;  // empty if there is none
   Settings settings;
   std::vector<Waiver> waivers;
+  bool is_blank = false;  // there is a file, without a single key
 };
 
 // Paths in the file count from its folder. Throws UserError, naming the file and the line.

@@ -31,13 +31,15 @@ struct Result {
 // Decides, from the results so far in plan order, which checks are no longer worth their wait.
 class Patience {
  public:
-  void note(const Result& result, bool waived) {
+  // Takes a check that ran, once its case is saved, and the status that it had before any waiver.
+  void note(const Result& result, Status status, bool waived) {
     const CheckRecord& check = result.record;
-    const bool timed_out = check.status == Status::kTimeout;
+    if (status >= Status::kTimeout && result.failure) last_fatal_ = check;
+    const bool timed_out = status == Status::kTimeout;
     in_a_row_ = timed_out ? in_a_row_ + 1 : 0;
-    if (!result.restarted) all_ = {check.status, check.lines};
+    if (!result.restarted) all_ = {status, check.lines};
     if (in_a_row_ == kTimeoutsInARow) {
-      all_ = {check.status, {fmt::format("not run, after {} timeouts in a row", in_a_row_)}};
+      all_ = {status, {fmt::format("not run, after {} timeouts in a row", in_a_row_)}};
     }
     timeouts_[{check.op, waived}] += timed_out;
   }
@@ -52,6 +54,10 @@ class Patience {
     if (!mark) return false;
     std::tie(check.status, check.lines) = *mark;
     check.cause = "not run";
+    if (check.case_file.empty()) {
+      check.case_file = last_fatal_.case_file;
+      check.replay = last_fatal_.replay;
+    }
     return true;
   }
 
@@ -62,6 +68,7 @@ class Patience {
   std::map<std::pair<std::string, bool>, int> timeouts_;
   int in_a_row_ = 0;
   std::optional<Mark> all_;
+  CheckRecord last_fatal_;
 };
 
 class Pool {
@@ -144,25 +151,26 @@ class Pool {
     result.record.seconds = elapsed.count();
   }
 
-  // A result that a lone worker would not have waited for is dropped, so --jobs changes no report.
   void commit_in_order() {
     for (size_t index = report_.checks.size();
          index < tasks_.size() && results_[index] && !failed_fast_; ++index) {
-      Result result = *std::exchange(results_[index], std::nullopt);
-      if (CheckRecord unrun = tasks_[index].record; tasks_[index].run) {
-        const bool waived = is_waived(unrun);
-        if (patience_.gives_up(unrun, waived)) {
-          result = {unrun};
-        } else {
-          patience_.note(result, waived);
-        }
-      }
-      if (!result.error.empty()) report_.errors.push_back(result.error);
-      apply_waivers(result.record, report_);
-      on_record_(result.record, result.failure);
-      failed_fast_ = request_.fail_fast && result.record.blocks();
-      report_.checks.push_back(std::move(result.record));
+      commit(tasks_[index], *std::exchange(results_[index], std::nullopt));
     }
+  }
+
+  // A result that a lone worker would not have waited for is dropped, so --jobs changes no report.
+  void commit(const Task& task, Result result) {
+    CheckRecord unrun = task.record;
+    const bool waived = is_waived(unrun);
+    const bool ran = task.run && !patience_.gives_up(unrun, waived);
+    if (!ran) result = {unrun};
+    const Status status = result.record.status;
+    apply_waivers(result.record, report_);
+    on_record_(result.record, result.failure);
+    if (ran) patience_.note(result, status, waived);
+    if (!result.error.empty()) report_.errors.push_back(result.error);
+    failed_fast_ = request_.fail_fast && result.record.blocks();
+    report_.checks.push_back(std::move(result.record));
   }
 
   const std::vector<Task> tasks_;

@@ -31,6 +31,9 @@ void add_options(const std::map<std::string, std::string>& options, BackendSpec&
 }  // namespace
 
 BackendSpec Request::backend() const {
+  // A truncated file must not gate the default backend, and turn green.
+  if (gate.is_blank && !flags.backend)
+    throw UserError(gate.path + " is empty, and names no backend");
   BackendSpec spec;
   spec.backend = first_of(flags.backend, gate.settings.backend, spec.backend);
   spec.python = first_of(flags.python, gate.settings.python, spec.python);

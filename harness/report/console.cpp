@@ -68,7 +68,9 @@ void print_tolerated(const Report& report) {
   for (const CheckRecord& check : report.checks) {
     if (check.status == Status::kWaived) by_heading["WAIVED: " + check.waiver].push_back(&check);
     if (check.status == Status::kInconclusive) {
-      by_heading["INCONCLUSIVE: no case could have been rejected"].push_back(&check);
+      const char* why =
+          check.lines.empty() ? "no result could have been rejected" : "opconform failed";
+      by_heading[std::string("INCONCLUSIVE: ") + why].push_back(&check);
     }
   }
   for (const auto& [heading, group] : by_heading) {

@@ -80,7 +80,8 @@ std::string error_plot(const std::string& op, const std::map<DType, Shares>& by_
   for (const auto& [dtype, shares] : by_dtype) {
     octaves = std::max(octaves, std::ilogb(shares.rbegin()->first));
   }
-  std::string marks = rule(y_at(0), "&#8804;1e-4", false) + rule(y_of_share(1), "bound", true);
+  std::string marks = rule(y_at(0), "&#8804;1e-4", false) + rule(y_at(1), "&#8805;10", false) +
+                      rule(y_of_share(1), "bound", true);
   for (const double share : {0.001, 0.01, 0.1}) {
     marks += rule(y_of_share(share), fmt::format("{}", share), false);
   }
@@ -127,9 +128,9 @@ std::string error_plots(const Report& report) {
   std::map<DType, std::string> keys;
   for (const CheckRecord& check : report.checks) {
     const DType dtype = dtype_named(check.dtype);
-    // A check of exact results has no bound to take a share of.
-    if (check.worst_share == 0) continue;
     for (const auto& [length, share] : check.share_by_length) {
+      // Exact results say nothing of how tight a bound is.
+      if (share == 0) continue;
       double& worst = by_op[check.op][dtype][length];
       worst = std::max(worst, share);
       keys[dtype] = fmt::format("<span style='color:{}'>&#9679;</span> {} ", colour_of(dtype),

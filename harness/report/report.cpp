@@ -92,7 +92,9 @@ std::string verdict_line(const Report& report) {
   }
   std::vector<std::string> parts;
   if (!report.checks.empty()) parts.push_back(tally.text() + ", in " + counted(cases, "case"));
-  if (!any_passed(report)) parts.emplace_back("no check passed");
+  if (!any_passed(report) && std::ranges::none_of(report.checks, &CheckRecord::failed)) {
+    parts.emplace_back("no check passed");
+  }
   if (const size_t problems = waiver_problems(report).size()) {
     parts.push_back(counted(problems, "waiver") + " to mend");
   }

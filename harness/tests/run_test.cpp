@@ -89,6 +89,8 @@ TEST_F(Running, ABackendThatAlwaysHangsCostsFiveTimeouts) {
   EXPECT_THAT(shell("opconform run --backend backend.py:Stuck --python /usr/bin/python3 "
                     "--op 'reduce_*' --timeout 0.05 --jobs 1 --json report.json"),
               Exits(1, "timeout, in 5 cases"));
+  EXPECT_EQ(field("/checks/2/cases"), "0");
+  EXPECT_EQ(field("/checks/2/case_file"), field("/checks/1/case_file"));
   EXPECT_THAT(statuses(), Each(Pair(_, "timeout")));
 }
 
