@@ -69,7 +69,7 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
     if (!is_selected(op, backend, selection)) continue;
     const Contract contract = declaration.contract_for(op.name);
     for (const DType dtype : dtypes_of(op, contract, backend, selection)) {
-      const Setting setting{&op, dtype, contract, backend.dtypes, selection.effort};
+      const Setting setting{&op, dtype, contract, backend.dtypes, selection.effort, backend.ops};
       std::ranges::move(golden_checks(goldens, setting), std::back_inserter(plan));
       std::ranges::move(checks_for(setting), std::back_inserter(plan));
     }

@@ -146,7 +146,11 @@ CheckKind repeat_check(int cases, CallGenerator generate) {
             const Call call = generate(draw);
             return Case{{call, generate(draw), call}, repeatable_law().name};
           },
-          [](const Setting& setting) { return !setting.contract.nondeterministic; }};
+          [](const Setting& setting) {
+            // Stochastic rounding draws anew in each call.
+            return !setting.contract.nondeterministic &&
+                   setting.contract.rounding != Contract::Rounding::kStochastic;
+          }};
 }
 
 CheckKind invalid_check(int cases, CallGenerator generate) {
