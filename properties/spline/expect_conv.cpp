@@ -54,7 +54,12 @@ class ConvBounds {
     const auto to_root = [](const auto& x, const auto& g) {
       return matrix_product(transposed(x), g);
     };
-    const auto to_bias = [](const auto& g) { return column_sums(g); };
+    // This sum may be formed as a product with ones, whose operands the contract may narrow.
+    const auto to_bias = [](const auto& g, const auto& ones) {
+      return column_sums(scale_rows(g, ones));
+    };
+    Operand<S> ones{Array<S>(graph_.nodes(), 1)};
+    std::ranges::fill(ones.values.data, S(1));
     std::vector<Expectation> results;
     const auto add = [&](const Product<S>& product, int stores) {
       results.push_back({bound_sum<S>({product}, with_stores(stores))});
@@ -63,7 +68,7 @@ class ConvBounds {
     results.push_back(grad_pseudo(grad_out));
     add({edge_terms_, to_weight, grad_out, x_, taps_.basis, shares_}, evaluation_.stores);
     if (call_.has("root_weight")) add({node_terms_, to_root, x_, grad_out}, 1);
-    if (call_.has("bias")) add({std::ssize(grad_out.values.data), to_bias, grad_out}, 0);
+    if (call_.has("bias")) add({std::ssize(grad_out.values.data), to_bias, grad_out, ones}, 0);
     return results;
   }
 

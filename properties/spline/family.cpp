@@ -53,6 +53,10 @@ std::vector<CheckKind> checks_of(const std::string& op) {
   const CallGenerator any_size = [=](Draw& draw) {
     return draw.chance(0.1) ? filled(swept_sizes, {kExact})(draw) : ordinary(draw);
   };
+  // Only a long sum is split among threads, whose order may vary.
+  const auto repeated_sizes = [=](Draw& draw) {
+    return long_sizes(draw, summed_axes(op), kLengthTiers - 2);
+  };
   std::vector<CheckKind> checks{
       {"general", "Small calls of every form, with full mantissas.", 48,
        single(filled(small_sizes, {kFull}))},
@@ -71,7 +75,7 @@ std::vector<CheckKind> checks_of(const std::string& op) {
       {"empty", "No edges.", 6, single(generate_edgeless_call)},
       strided_check(60, any_size),
       sequence_check(8, any_size),
-      repeat_check(4, filled(small_sizes, {kFull})),
+      repeat_check(8, filled(repeated_sizes, {kFull})),
       invalid_check(32, generate_invalid_call)};
   if (!op.starts_with("spline_weighting")) {
     checks.push_back({"knots", "Pseudo-coordinates on knots, beside them, and at 0 and 1.", 48,
