@@ -30,14 +30,16 @@ uint64_t wire_type(DType dtype) {
 
 // The byte around an input and in its gaps. No one value shows in every op: nansum drops a NaN,
 // max a low value, a sum a zero. So it varies, and with the shape alone, so that a case replays.
-std::byte filler_for(const Tensor& tensor) {
+// Integers beside other tensors are indices. A stray 0 gives a wrong result, where a stray -1 would
+// have the backend write over its own heap and fail some later check.
+std::byte filler_for(const Tensor& tensor, bool is_alone) {
   // In every real type these make NaN, a large number, NaN, a large negative number and zero.
   constexpr std::array<uint8_t, 5> kRealFillers{0xFF, 0x7B, 0xFF, 0xFB, 0x00};
   uint64_t hash = 0;
   for (const int64_t extent : tensor.shape()) hash = (hash + extent) * 0x9E3779B97F4A7C15;
   hash >>= 40;
   if (is_real(tensor.dtype())) return std::byte{kRealFillers[hash % kRealFillers.size()]};
-  if (hash % 3 == 0) return std::byte{0};
+  if (!is_alone || hash % 3 == 0) return std::byte{0};
   return tensor.dtype() == DType::kBool ? std::byte{1} : std::byte{0xFF};
 }
 
@@ -78,9 +80,8 @@ class Writer {
     word(OPCONFORM_INT_LIST);
     words(list);
   }
-  void value(const Tensor& tensor) {
+  void tensor(const Tensor& tensor, std::byte filler) {
     const std::optional<Layout>& layout = tensor.layout();
-    const std::byte filler = filler_for(tensor);
     scalar(OPCONFORM_TENSOR, wire_type(tensor.dtype()));
     words(tensor.shape());
     words(layout ? layout->strides : row_major_strides(tensor.shape()));
@@ -195,9 +196,18 @@ void encode_call(const Call& call, uint64_t serial, Bytes& frame) {
   Writer writer(kWireCall, serial, frame);
   writer.text(call.op);
   writer.word(call.args.size());
+  const auto tensors = std::ranges::count_if(
+      call.args, [](const Argument& given) { return std::holds_alternative<Tensor>(given.value); });
+  const auto write = [&]<class T>(const T& value) {
+    if constexpr (std::is_same_v<T, Tensor>) {
+      writer.tensor(value, filler_for(value, tensors == 1));
+    } else {
+      writer.value(value);
+    }
+  };
   for (const Argument& argument : call.args) {
     writer.text(argument.name);
-    std::visit([&](const auto& value) { writer.value(value); }, argument.value);
+    std::visit(write, argument.value);
   }
   writer.finish();
 }

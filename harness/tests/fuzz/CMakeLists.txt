@@ -10,8 +10,9 @@ add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,address,undefin
 add_link_options(-fsanitize=address,undefined)
 add_subdirectory(../../.. opconform EXCLUDE_FROM_ALL)
 
-add_executable(fuzz_protocol protocol.cpp)
-target_link_libraries(fuzz_protocol PRIVATE opconform_worker)
+add_executable(fuzz_protocol protocol.cpp ../../worker/frames.cpp)
+target_include_directories(fuzz_protocol PRIVATE ../../..)
+target_link_libraries(fuzz_protocol PRIVATE opconform_reference opconform_header)
 add_executable(fuzz_case_file case_file.cpp)
 target_link_libraries(fuzz_case_file PRIVATE opconform_golden)
 

@@ -94,6 +94,20 @@ TEST_P(Calls, ReadingOutsideAnInputMeetsEachKindOfFiller) {
   }
 }
 
+TEST(Filler, AnIndexReadOutsideItsTensorStaysInRange) {
+  Worker worker(spec_of(kUnrulyC));
+  std::set<int64_t> alone;
+  std::set<int64_t> beside_data;
+  for (int64_t length = 1; length <= 12; ++length) {
+    Call call = act("read_past", Tensor(DType::kInt64, {1, length}));
+    alone.insert(worker.call(call).outputs.at(0).integer(0));
+    call.args.push_back({"data", matrix()});
+    beside_data.insert(worker.call(call).outputs.at(0).integer(0));
+  }
+  EXPECT_THAT(alone, ElementsAre(-1, 0));
+  EXPECT_THAT(beside_data, ElementsAre(0));
+}
+
 TEST_P(Calls, MisbehaviourIsNamedAndTheNextCallIsClean) {
   std::map<std::string, std::string> faults{{"change_input", "changed its input x"},
                                             {"write_past_input", "wrote outside its input x"},

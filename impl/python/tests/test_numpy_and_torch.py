@@ -83,3 +83,31 @@ def test_a_wrong_option_is_named(tmp_path, backend, option, message):
     run = only(tmp_path, backend, "reduce_sum/*", "--option", option)
     assert run.status == 3
     assert message in run.text
+
+
+# Whatever else the waived checks would find stays gated here.
+@pytest.mark.parametrize(
+    ("library", "contract", "checks"),
+    [
+        ("numpy", {"accumulate": "storage"}, "reduce_sum/*float16/*,reduce_mean/*/dtype"),
+        (
+            "torch",
+            {
+                "arithmetic": "storage",
+                "accumulate": "storage",
+                "uniform_interval": "closed",
+                "seed_bits": 32,
+                "strided": False,
+            },
+            "spline_*/bfloat16/*,reduce_nansum/float16/*,random_uniform/float32/*",
+        ),
+    ],
+)
+def test_the_waived_arithmetic_conforms_once_it_is_declared(tmp_path, library, contract, checks):
+    (tmp_path / "declared.py").write_text(
+        f"import sys\nsys.path.append({str(GATES.parent / 'adapters')!r})\n"
+        f"import {library}_backend\n"
+        f"class Backend({library}_backend.Backend):\n    contract = {contract!r}\n"
+    )
+    run = only(tmp_path, "declared.py", checks, "--effort", "quick")
+    assert run.status == 0, run.text
