@@ -22,7 +22,7 @@ fuzz() {
   shift
   mkdir -p "$build/corpus/$target"
   "$build/fuzz_$target" -max_total_time="$seconds" -timeout=60 -rss_limit_mb=4096 -verbosity=0 \
-    -print_final_stats=1 -artifact_prefix="$build/$target-" "$build/corpus/$target" "$@"
+    -print_funcs=0 -print_final_stats=1 -artifact_prefix="$build/$target-" "$build/corpus/$target" "$@"
 }
 
 fuzz protocol -max_len=512 -use_value_profile=1
