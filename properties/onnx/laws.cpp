@@ -103,15 +103,11 @@ OnnxModel reshaped(OnnxModel model, const Shape& from, const Shape& to) {
 
 // Edits one model for all calls, which keep their own seeds.
 std::vector<Case> simplify(const Case& test) {
-  std::vector<Case> simpler;
   const auto is_like_first = [&](const Call& call) {
     return call.op == "onnx_run" && call.at("model") == test.calls[0].at("model");
   };
   if (!std::ranges::all_of(test.calls, is_like_first) || why_invalid(test.calls[0], {})) return {};
-  for (size_t i = 0; i < test.calls.size() && test.calls.size() > 1; ++i) {
-    auto& calls = simpler.emplace_back(test).calls;
-    calls.erase(calls.begin() + i);
-  }
+  std::vector<Case> simpler = with_fewer_calls(test);
   for (const Call& edited : simpler_runs(test.calls[0])) {
     for (Call& call : simpler.emplace_back(test).calls) {
       const Value seed = call.at("seed");

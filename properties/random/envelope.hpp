@@ -31,6 +31,7 @@ struct Envelope {
 
   // Admits whatever `other` admits, too.
   void widen_to(const Envelope& other);
+  bool operator==(const Envelope&) const = default;
 
   int precision;
   // The range is [0, 2^e), where scaling is exact and the 2^(precision - 1) cells fill evenly.

@@ -71,15 +71,7 @@ Call with_shape(Call call, const Shape& shape) {
 
 // Fewer calls, then smaller outputs.
 std::vector<Case> simplify(const Case& test) {
-  constexpr int64_t kMostPieces = 8;
-  std::vector<Case> simpler;
-  const int64_t calls = std::ssize(test.calls);
-  for (int64_t count = calls / 2; count >= std::max<int64_t>(calls / kMostPieces, 1); count /= 2) {
-    for (int64_t first = 0; first + count <= calls; first += count) {
-      auto& kept = simpler.emplace_back(test).calls;
-      kept.erase(kept.begin() + first, kept.begin() + first + count);
-    }
-  }
+  std::vector<Case> simpler = with_fewer_calls(test);
   const auto is_usable = [](const Call& call) {
     return call.op.starts_with("random_uniform") && !why_invalid(call, {});
   };
@@ -93,14 +85,27 @@ std::vector<Case> simplify(const Case& test) {
   return simpler;
 }
 
+// A failure is judged again under each weaker contract, and most of those change no sample.
+Verdict judge_each(Battery battery, std::vector<Sample> samples) {
+  thread_local struct {
+    Battery battery = nullptr;
+    std::vector<Sample> samples;
+    Verdict verdict;
+  } last_failure;
+  if (battery == last_failure.battery && samples == last_failure.samples) {
+    return last_failure.verdict;
+  }
+  Statistics statistics;
+  for (const Sample& sample : samples) append(statistics, battery(sample));
+  Verdict verdict = verdict_of(statistics);
+  if (verdict.failed()) last_failure = {battery, std::move(samples), verdict};
+  return verdict;
+}
+
 Law law_of(const char* name, Battery battery) {
   const auto judge = [=](const Case& test, const std::vector<Reply>& replies,
                          const Contract& contract) {
-    Statistics statistics;
-    for (const Sample& sample : samples_of(test, replies, contract, false)) {
-      append(statistics, battery(sample));
-    }
-    return verdict_of(statistics);
+    return judge_each(battery, samples_of(test, replies, contract, false));
   };
   return {name, judge, simplify};
 }
@@ -110,6 +115,19 @@ Verdict judge_seeds(const Case& test, const std::vector<Reply>& replies, const C
 }
 
 }  // namespace
+
+std::vector<Case> with_fewer_calls(const Case& test) {
+  constexpr int64_t kMostPieces = 8;
+  std::vector<Case> simpler;
+  const int64_t calls = std::ssize(test.calls);
+  for (int64_t count = calls / 2; count >= std::max<int64_t>(calls / kMostPieces, 1); count /= 2) {
+    for (int64_t first = 0; first + count <= calls; first += count) {
+      auto& kept = simpler.emplace_back(test).calls;
+      kept.erase(kept.begin() + first, kept.begin() + first + count);
+    }
+  }
+  return simpler;
+}
 
 std::vector<Shape> smaller_shapes(const Shape& shape) {
   std::vector<Shape> shapes;

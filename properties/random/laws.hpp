@@ -19,6 +19,8 @@ constexpr const char* kIgnoresInputLaw = "uniform_ignores_input";
 
 std::vector<Law> random_laws();
 
+// The case without one run of its calls, the longest runs first.
+std::vector<Case> with_fewer_calls(const Case& test);
 // Smaller shapes of the same rank or lower, the smallest first.
 std::vector<Shape> smaller_shapes(const Shape& shape);
 // The first elements of a tensor, in a shape that is no larger.

@@ -25,6 +25,7 @@ struct Sample {
   int64_t part(int64_t flat, int64_t parts) const {
     return static_cast<int64_t>(units[flat] * static_cast<double>(parts));
   }
+  bool operator==(const Sample&) const = default;
 
   std::string name;
   Envelope envelope;

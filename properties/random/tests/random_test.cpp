@@ -201,9 +201,13 @@ TEST(FaultyGenerators, FailTheCheckThatIsMeantForThem) {
   for (const FaultyGenerator& fault : faulty_generators()) {
     const Check check =
         check_named("random_uniform", fault.dtype, fault.kind, "{}", Effort::kStandard);
-    const CheckResult result = run(check, kernel_of(fault));
-    EXPECT_EQ(result.failure ? result.failure->verdict.cause : "a pass", fault.cause)
-        << fault.name << " in " << check.name() << why(result);
+    FunctionBackend backend(kernel_of(fault));
+    Verdict verdict;
+    for (int index = 0; index < check.count && !verdict.failed(); ++index) {
+      const Case test = generate_case(check, kDefaultSeed, index);
+      verdict = judge(test, run_case(test, backend), {}, Oracle::kAuto);
+    }
+    EXPECT_EQ(verdict.cause, fault.cause) << fault.name << " in " << check.name();
   }
 }
 

@@ -10,7 +10,7 @@
 
 namespace opconform::testing {
 
-constexpr std::array kCalibrationLevels{0.5, 0.1, 0.01, 0.001};
+inline constexpr std::array<double, 4> kCalibrationLevels{0.5, 0.1, 0.01, 0.001};
 
 // By the statistic's name, one for each seed.
 using PValues = std::map<std::string, std::vector<double>>;

@@ -93,7 +93,8 @@ void add_range_faults(std::vector<FaultyGenerator>& faults) {
   const Drawer rounded = unguarded(
       [](const Uniform& range, double u) { return range.low + u * (range.high - range.low); });
   for (const DType dtype : real_dtypes()) {
-    faults.push_back({"RoundsToHigh", dtype, "range", "excluded bound", rounded});
+    const char* kind = dtype == kFloat64 ? "fine_bounds" : "range";
+    faults.push_back({"RoundsToHigh", dtype, kind, "excluded bound", rounded});
   }
   faults.insert(
       faults.end(),
@@ -151,7 +152,7 @@ void add_dependence_faults(std::vector<FaultyGenerator>& faults) {
         each([](const Units& u, size_t i) { return i % 4099 == 4098 ? u[i - 3] : u[i]; })},
        {"Randu", kFloat16, "independence", "spacings", congruential(65539, 0, 1U << 31, true)},
        {"Minstd", kFloat32, "independence", "spacings", congruential(48271, 0, 0x7fffffff, true)},
-       {"Lcg32", kFloat64, "independence", "spacings",
+       {"Lcg32", kFloat64, "independence", "lag correlation",
         congruential(1664525, 1013904223, uint64_t{1} << 32, true)},
        {"Fibonacci", kBFloat16, "independence", "tuples", each([](const Units& u, size_t i) {
           return i % 3 == 2 ? std::fmod(u[i - 1] + u[i - 2], 1) : u[i];
