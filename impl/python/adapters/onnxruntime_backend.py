@@ -74,6 +74,8 @@ class Backend:
         return self._run(model_of([node], {"x": x}), [x], seed)
 
     def reduce_sum(self, x: Array, dtype: str | None, **axes: Any) -> tuple[Array, ...]:
+        if dtype in ("bool", "uint8"):
+            raise NotImplementedError(f"ONNX has no sum in {dtype}")
         # ONNX sums integers in their own type.
         dtype = dtype or ("int64" if x.dtype.kind in "biu" else None)
         return self._reduce("ReduceSum", x, dtype, **axes)
