@@ -9,11 +9,12 @@
 namespace opconform {
 
 std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
-                                               const Declaration& declaration) {
+                                               const Declaration& declaration, Outcome weakest) {
   const auto passes_with = [&](const std::vector<Declaration::Rule>& rules) {
     Declaration weaker = declaration;
     weaker.rules.insert(weaker.rules.end(), rules.begin(), rules.end());
-    return judge(test, replies, weaker, Oracle::kAuto).outcome == Outcome::kPass;
+    const Outcome outcome = judge(test, replies, weaker, Oracle::kAuto).outcome;
+ return outcome == Outcome::kPass || outcome == weakest;
   };
   const Contract contract = declaration.contract_for(test.calls.front().op);
   std::vector<std::string> departures;

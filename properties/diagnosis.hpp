@@ -10,8 +10,8 @@ namespace opconform {
 
 // The single departures from the declaration under which these replies would pass, the mildest of
 // each key; failing any, storage arithmetic and accumulation together. One that only makes the
-// case inconclusive explains nothing.
+// case inconclusive explains nothing, and is listed only if `weakest` asks for it.
 std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
-                                               const Declaration& declaration);
+                                               const Declaration& declaration, Outcome weakest = Outcome::kPass);
 
 }  // namespace opconform
