@@ -7,7 +7,7 @@ namespace {
 
 // Shrinking is budgeted in work, not time, so that it ends at the same case on every machine.
 // An attempt costs its elements, and a round trip or a restart as many as take about that long.
-constexpr int64_t kShrinkBudget = 150'000'000;
+constexpr int64_t kShrinkBudget = 100'000'000;
 constexpr int64_t kRoundTripCost = 100'000;
 constexpr int64_t kRestartCost = 2'000'000;
 constexpr int64_t kLargestPrelude = 8'000'000;

@@ -33,7 +33,7 @@ Verdict judge_invalid(const Op& op, const Call& call, const Reply& reply, const 
     return Verdict::failure("not refused", "answered, but should have refused: " + reason);
   }
   if (reply.status == Reply::Status::kRefused &&
-      reply.message.find(required) == std::string::npos) {
+      !glob_matches(fmt::format("*{}*", required), reply.message)) {
     return with_backend_text(Outcome::kFail, "refusal text",
                              fmt::format("the refusal lacks \"{}\": ", required), reply);
   }

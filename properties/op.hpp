@@ -78,7 +78,7 @@ struct Op {
   std::function<std::vector<Call>(const Call&)> simplify = {};
   // Optional: what a call reaches beyond sizes, layouts and special values, such as "knot".
   std::function<std::vector<std::string>(const Call&)> features = {};
-  // Optional: text that the refusal of this invalid call must hold. If there is any, the call must
+  // Optional: a glob that this invalid call's refusal must hold. If there is one, the call must
   // be refused whether or not the contract says `validates`.
   std::function<std::string(const Call&, const Contract&)> required_refusal = {};
 };

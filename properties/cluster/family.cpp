@@ -13,8 +13,8 @@ namespace {
 
 using enum Parameter::Kind;
 
-// The wording is the backend's own, so any reason of more than one word will do.
-constexpr const char* kAnyReason = " ";
+// The wording is the backend's own.
+constexpr const char* kAnyReason = "*";
 
 // The shrinker lowers sizes and tensors by itself. These are the other arguments.
 std::vector<Call> with_plainer_options(const Call& call) {

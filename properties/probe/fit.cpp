@@ -53,10 +53,9 @@ Declaration contract_from(const std::vector<Finding>& findings) {
     const ValueByOp values = observed(findings, key);
     for (const auto& [op, value] : values) {
       if (value == contract.contract_for(op).get(key)) continue;
-      std::string ops = op;
-      if (agree(values, family_of(op))) ops = family_of(op);
-      if (is_machine_wide(key) && agree(values, "*")) ops = "*";
-      contract.rules.push_back({ops, key, value});
+      const std::string nearest = agree(values, family_of(op)) ? family_of(op) : op;
+      const bool everywhere = is_machine_wide(key) && agree(values, "*");
+      contract.rules.push_back({everywhere ? "*" : nearest, key, value});
     }
   }
   // The later rule wins, in JSON too, so wider globs come first.
