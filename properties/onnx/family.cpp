@@ -1,6 +1,7 @@
 // onnx_run's table entry, and the models that its checks send.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "properties/common_checks.hpp"
 #include "properties/families.hpp"
@@ -22,8 +23,11 @@ class Builder {
 
   // A graph input while there is an argument for one, or an initializer.
   std::string given(DType dtype, const Shape& shape) {
-    const std::string name = next_name(dtype);
-    Tensor tensor = draw_input(draw_.data, dtype, shape);
+    return given(draw_input(draw_.data, dtype, shape));
+  }
+
+  std::string given(Tensor tensor) {
+    const std::string name = next_name(tensor.dtype());
     if (model.inputs.size() < 2 && draw_.chance(0.7)) {
       model.inputs.emplace_back(name, std::move(tensor));
     } else {
@@ -143,6 +147,18 @@ Call reductions_call(Draw& draw) {
   return builder.call(2);
 }
 
+Call special_call(Draw& draw) {
+  Builder builder(draw);
+  const Shape shape = draw_shape_near(draw, 4 << draw.integer(0, 6), draw.index % 2 + 1);
+  Tensor input(draw.setting.dtype, shape);
+  for (int64_t flat = 0; flat < input.size(); ++flat) input.set_real(flat, draw.data.unit() - 0.5);
+  const double special = draw.index % 4 < 3 ? std::nan("") : draw.data.sign() * HUGE_VAL;
+  input.set_real(draw.data.position(input.size()), special);
+  const std::string name = builder.given(std::move(input));
+  for (const char* op_type : kReductions) builder.reduction(op_type, name, std::ssize(shape));
+  return builder.call();
+}
+
 // Nodes alike in all but their names, which a compiler may merge or a runtime seed in a row.
 Case nodes_case(Draw& draw) {
   const DType dtype = draw.setting.dtype;
@@ -238,6 +254,8 @@ std::vector<CheckKind> checks() {
        lowering_case},
       {"reductions", "Reductions of a random node agree with its own output.", 16,
        single(reductions_call)},
+      {"special", "A NaN or an infinity in a model's input reaches its reductions.", 16,
+       single(special_call)},
       {"nodes", "A model's random nodes are independent, jointly and in pairs.", 4, nodes_case},
       {"runs", "Each run of a session draws afresh.", 3, runs_case},
       {"seeds", "Every declared bit of the session seed matters.", 2, seeds_case},
