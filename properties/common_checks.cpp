@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "properties/axes.hpp"
 #include "properties/judge.hpp"
+#include "properties/sequence.hpp"
 
 namespace opconform {
 namespace {
@@ -31,52 +31,6 @@ Verdict judge_repeatable(const Case& test, const std::vector<Reply>& replies,
     }
   }
   return {};
-}
-
-// Every axis cut to the shortest one's extent, where the op allows it. Then no shape tells which
-// axis an attribute names.
-Call squared(Call call, const Contract& contract) {
-  std::vector<Axis> axes = axes_of(call);
-  std::erase_if(axes, [](const Axis& axis) { return axis.extent < 2; });
-  for (const Axis& axis : axes) {
-    const int64_t side = std::ranges::min(axes, {}, &Axis::extent).extent;
-    Call smaller = cut(call, axis, side, axis.extent - side);
-    if (!why_invalid(smaller, contract)) call = std::move(smaller);
-  }
-  return call;
-}
-
-// The call with another value, of the same form, for that argument alone.
-std::optional<Call> varied(const Call& call, size_t argument, const std::vector<Call>& donors,
-                           const Contract& contract) {
-  const auto* old_tensor = std::get_if<Tensor>(&call.args[argument].value);
-  for (const Call& donor : donors) {
-    const auto* tensor = std::get_if<Tensor>(&donor.args[argument].value);
-    if (tensor != nullptr && old_tensor != nullptr && tensor->shape() != old_tensor->shape())
-      continue;
-    Call other = call;
-    other.args[argument] = donor.args[argument];
-    if (other != call && !why_invalid(other, contract)) return other;
-  }
-  return std::nullopt;
-}
-
-// One shape with other values, another shape, the first shape again, and then one argument changed
-// at a time: whichever a cache leaves out of its key, some pair of calls differs in that alone.
-Case sequence_of(const CallGenerator& generate, Draw& draw) {
-  constexpr int kFurtherDonors = 5;
-  const Contract& contract = draw.setting.contract;
-  Draw second = draw.sibling();
-  Draw third = draw.sibling();
-  Case test{{generate(draw), generate(second), generate(draw), generate(third)}};
-  std::vector<Call> donors = test.calls;
-  for (int i = 0; i < kFurtherDonors; ++i) donors.push_back(generate(draw));
-  if (draw.index % 2 == 1) test.calls.push_back(squared(test.calls.back(), contract));
-  for (size_t argument = 0; argument < donors[0].args.size(); ++argument) {
-    if (auto next = varied(test.calls.back(), argument, donors, contract))
-      test.calls.push_back(*next);
-  }
-  return test;
 }
 
 }  // namespace
@@ -137,7 +91,7 @@ CheckKind strided_check(int cases, CallGenerator generate) {
 
 CheckKind sequence_check(int cases, CallGenerator generate) {
   return {"sequence", "Nothing that one call leaves behind reaches the next.", cases,
-          [generate = std::move(generate)](Draw& draw) { return sequence_of(generate, draw); }};
+          [generate = std::move(generate)](Draw& draw) { return draw_sequence(draw, generate); }};
 }
 
 CheckKind repeat_check(int cases, CallGenerator generate) {

@@ -36,7 +36,8 @@ void shrink(const Case& test, const Declaration& declaration,
   const auto children = [&](const Node& parent) {
     // Going on from the move that last worked saves trying every failed one again.
     std::vector<Move> moves = moves_for(*parent.test, declaration);
-    std::ranges::rotate(moves, std::ranges::lower_bound(moves, parent.reached_by, {}, &Move::rank));
+    const auto next = std::ranges::lower_bound(moves, parent.reached_by, {}, &Move::rank);
+    std::rotate(moves.begin(), next, moves.end());
     const auto child_by = [&, parent](const Move& move) -> rc::Maybe<Node> {
       std::optional<Case> child = exhausted() ? std::nullopt : move.apply(*parent.test);
       if (!child || *child == *parent.test || is_valid(*child, declaration) != valid) {

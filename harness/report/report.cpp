@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 #include <set>
 
 #include "harness/report/waivers.hpp"
@@ -162,8 +161,8 @@ std::string reached_text(const CheckRecord& check) {
 
 std::string Tally::text() const {
   std::vector<std::string> parts;
-  for (const auto& [status, count] : std::views::reverse(counts)) {
-    parts.push_back(fmt::format("{} {}", count, name_of(status)));
+  for (const auto& [status, count] : counts) {
+    parts.insert(parts.begin(), fmt::format("{} {}", count, name_of(status)));
   }
   return listed(parts);
 }

@@ -34,7 +34,7 @@ std::vector<Variant> selected_variants(const SelftestOptions& options) {
         "'{}' matches no {}variant; a fault is named op.fault, as in reduce_sum.tail_dropped", glob,
         options.only.empty() ? "" : options.only + " "));
   }
-  std::ranges::stable_partition(variants, &Variant::faulty);
+  std::ranges::stable_sort(variants, std::greater<>(), &Variant::faulty);
   return variants;
 }
 

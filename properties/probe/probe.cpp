@@ -122,8 +122,8 @@ class Confirmation {
     }
     // Those that admit the most small errors come last.
     for (const char* broad : {"operands", "arithmetic", "accumulate", "rounding"}) {
-      std::ranges::stable_partition(candidates,
-                                    [&](const Finding& one) { return one.key != broad; });
+      std::stable_partition(candidates.begin(), candidates.end(),
+                            [&](const Finding& one) { return one.key != broad; });
     }
     return candidates;
   }

@@ -323,7 +323,7 @@ std::vector<CheckKind> all_kinds() {
       kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
       kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
       strided_check(30, varied_call),
-      sequence_check(5, varied_call),
+      sequence_check(16, varied_call),
       repeat_check(4, rounded_call),
       reversal_check(4, varied_call),
       scaling_check(5, with_values(full_mantissas, 2000, 4000)),

@@ -83,7 +83,7 @@ std::vector<int64_t> telling_terms(Canvas& canvas, int64_t count) {
   std::vector<int64_t> terms{0, canvas.length() - 1};
   while (std::ssize(terms) < count) terms.push_back(canvas.random.position(canvas.length()));
   std::ranges::sort(terms);
-  terms.erase(std::ranges::unique(terms).begin(), terms.end());
+  terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
   return terms;
 }
 

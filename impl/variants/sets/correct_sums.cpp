@@ -89,7 +89,9 @@ void add_orders(Set& set) {
       .in({kFloat32})
       .declares(R"("deterministic": false)")
       .with(summed_by([](Terms terms, const Rounder& round) {
-        if (!terms.empty()) std::ranges::rotate(terms, terms.begin() + noise() % terms.size());
+        if (!terms.empty()) {
+          std::rotate(terms.begin(), terms.begin() + noise() % terms.size(), terms.end());
+        }
         return round.sum(terms);
       }));
 }

@@ -187,7 +187,9 @@ void add_race_faults(Set& set) {
       .in({kFloat32})
       .with([](Model& model) {
         model.sum = [](Terms terms, const Arithmetic& in) {
-          if (terms.size() > 32) std::ranges::rotate(terms, terms.begin() + noise() % terms.size());
+          if (terms.size() > 32) {
+            std::rotate(terms.begin(), terms.begin() + noise() % terms.size(), terms.end());
+          }
           return in.accumulate.sum(terms);
         };
       })

@@ -1,0 +1,97 @@
+#include "properties/sequence.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "properties/axes.hpp"
+#include "properties/judge.hpp"
+
+namespace opconform {
+namespace {
+
+constexpr int kFurtherDonors = 5;
+
+// Changes a call, and keeps it to the sort of input that the generator gives.
+class Variations {
+ public:
+  Variations(const Setting& setting, std::vector<Call> donors)
+      : setting_(setting), donors_(std::move(donors)) {
+    for (const Call& donor : donors_) usual_.merge(features_of(donor));
+  }
+
+  // With every axis cut to one extent, no shape tells which axis an attribute names.
+  Call squared(Call call) const {
+    std::vector<Axis> axes = axes_of(call);
+    std::erase_if(axes, [](const Axis& axis) { return axis.extent < 2; });
+    for (const Axis& axis : axes) {
+      const int64_t side = std::ranges::min(axes, {}, &Axis::extent).extent;
+      Call smaller = cut(call, axis, side, axis.extent - side);
+      if (is_usual(smaller)) call = std::move(smaller);
+    }
+    return call;
+  }
+
+  // Appends calls that differ from the last in this argument alone.
+  void vary(size_t argument, std::vector<Call>& calls) const {
+    for (const Call& donor : donors_) {
+      if (append_with(argument, donor.args[argument].value, calls)) break;
+    }
+    const Value value = calls.back().args[argument].value;
+    if (const auto* flag = std::get_if<bool>(&value)) append_with(argument, !*flag, calls);
+    if (const auto* list = std::get_if<IntList>(&value)) {
+      for (const int64_t step : {1, -1}) {
+        IntList shifted = *list;
+        for (int64_t& entry : shifted) entry += step;
+        if (append_with(argument, shifted, calls)) break;
+      }
+    }
+  }
+
+ private:
+  std::set<std::string> features_of(const Call& call) const {
+    if (!setting_.op->features) return {};
+    const std::vector<std::string> features = setting_.op->features(call);
+    return {features.begin(), features.end()};
+  }
+
+  bool is_usual(const Call& call) const {
+    return !why_invalid(call, setting_.contract) &&
+           std::ranges::includes(usual_, features_of(call));
+  }
+
+  bool append_with(size_t argument, const Value& value, std::vector<Call>& calls) const {
+    Call next = calls.back();
+    const auto* old_tensor = std::get_if<Tensor>(&next.args[argument].value);
+    const auto* tensor = std::get_if<Tensor>(&value);
+    if (value == next.args[argument].value ||
+        (tensor != nullptr && old_tensor != nullptr && tensor->shape() != old_tensor->shape())) {
+      return false;
+    }
+    next.args[argument].value = value;
+    if (!is_usual(next)) return false;
+    calls.push_back(std::move(next));
+    return true;
+  }
+
+  const Setting& setting_;
+  std::vector<Call> donors_;
+  std::set<std::string> usual_;
+};
+
+}  // namespace
+
+Case draw_sequence(Draw& draw, const CallGenerator& generate) {
+  Draw second = draw.sibling();
+  Draw third = draw.sibling();
+  Case test{{generate(draw), generate(second), generate(draw), generate(third)}};
+  std::vector<Call> donors = test.calls;
+  for (int i = 0; i < kFurtherDonors; ++i) donors.push_back(generate(draw));
+  const Variations variations(draw.setting, std::move(donors));
+  if (draw.index % 2 == 1) test.calls.push_back(variations.squared(test.calls.back()));
+  for (size_t argument = 0; argument < test.calls[0].args.size(); ++argument) {
+    variations.vary(argument, test.calls);
+  }
+  return test;
+}
+
+}  // namespace opconform
