@@ -45,6 +45,8 @@ class Variations {
         if (append_with(argument, shifted, calls)) break;
       }
     }
+    if (const auto* tensor = std::get_if<Tensor>(&value))
+      swap_two_elements(argument, *tensor, calls);
   }
 
  private:
@@ -73,6 +75,19 @@ class Variations {
     return true;
   }
 
+  // A key may hold only part of a tensor: its first or last elements, a sample, or its sum.
+  void swap_two_elements(size_t argument, Tensor tensor, std::vector<Call>& calls) const {
+    if (setting_.op->parameters[argument].kind == Parameter::Kind::kBytes) return;
+    const int64_t width = size_of(tensor.dtype());
+    for (int64_t flat = tensor.size() * 3 / 4; flat > 0; --flat) {
+      const auto place = tensor.bytes().begin() + flat * width;
+      if (std::equal(place, place + width, place - width)) continue;
+      std::swap_ranges(place, place + width, place - width);
+      append_with(argument, tensor, calls);
+      return;
+    }
+  }
+
   const Setting& setting_;
   std::vector<Call> donors_;
   std::set<std::string> usual_;
@@ -83,7 +98,8 @@ class Variations {
 Case draw_sequence(Draw& draw, const CallGenerator& generate) {
   Draw second = draw.sibling();
   Draw third = draw.sibling();
-  Case test{{generate(draw), generate(second), generate(draw), generate(third)}};
+  const Call first = generate(draw);
+  Case test{{first, generate(second), first, generate(draw), generate(third)}};
   std::vector<Call> donors = test.calls;
   for (int i = 0; i < kFurtherDonors; ++i) donors.push_back(generate(draw));
   const Variations variations(draw.setting, std::move(donors));

@@ -5,8 +5,8 @@
 
 namespace opconform {
 
-// One shape with other values, another shape, the first shape again, and then one argument changed
-// at a time: whichever a cache leaves out of its key, some pair of calls differs in that alone.
+// One shape with other values and back, another shape, the first shape again, and then one argument
+// changed at a time: whichever a cache leaves out of its key, two calls differ in that alone.
 Case draw_sequence(Draw& draw, const CallGenerator& generate);
 
 }  // namespace opconform

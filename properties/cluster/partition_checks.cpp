@@ -83,7 +83,15 @@ Call multigraph(Draw& draw) {
 Call one_way(Draw& draw) {
   Problem problem = planted_problem(draw);
   std::erase_if(problem.edges, [](Edge edge) { return edge.from > edge.to; });
-  return call_for(draw, problem);
+  Call call = call_for(draw, problem);
+  if (draw.index % 3 == 0) return call;
+  // All above the diagonal, or all below it.
+  std::vector<Edge> edges = edges_of(call.tensor("edge_index"));
+  for (Edge& edge : edges) {
+    if ((edge.from < edge.to) == (draw.index % 3 == 1)) std::swap(edge.from, edge.to);
+  }
+  call.at("edge_index") = edge_index_of(edges);
+  return call;
 }
 
 Call many_parts(Draw& draw) {

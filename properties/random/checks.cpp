@@ -124,7 +124,9 @@ Case related_seeds_case(Draw& draw) {
   const std::vector<std::vector<uint64_t>> relations{
       {0, 1, 2}, {base, base + 1, base + 2},           {small, 2 * small, 3 * small},
       {1, 2},    {base, base + word, base + 2 * word}, {base, -base, ~base}};
-  const int64_t size = draw.index % 6 == 1 ? 1 << 15 : 1 << 13;
+  // One pair is long enough to be split among threads, which may be seeded in a row.
+  const int64_t size =
+      draw.index % 6 == 3 ? draw.limit(1 << 18) : 1 << (draw.index % 6 == 1 ? 15 : 13);
   return for_seeds(draw, {size}, kUnit, relations[draw.index % relations.size()]);
 }
 
@@ -151,7 +153,8 @@ Case repeat_case(Draw& draw) {
 Case sequence_case(Draw& draw) {
   const Shape shape{256 + draw.extent(1024)};
   const uint64_t seed = draw_seed(draw);
-  return {{request(draw, shape, kUnit, seed), request(draw, shape, {0, 4}, seed),
+  return {{request(draw, shape, kUnit, seed), request(draw, shape, {4, 5}, seed),
+           request(draw, shape, {0, 5}, seed), request(draw, shape, {0, 4}, seed),
            request(draw, shape, {-8, 4}, seed), request(draw, {2, shape[0]}, {-8, 4}, seed)},
           kFitLaw};
 }

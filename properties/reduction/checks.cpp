@@ -188,9 +188,10 @@ Call range_call(Draw& draw) {
 
 // Two terms keep the bound tight at any length, so this shows bits lost on a long path too.
 Call rounding_call(Draw& draw) {
+  // Four lengths against five placements, so that every pair comes up: whole tiles, then ragged.
   constexpr std::array<int64_t, 4> kLengths{2, 64, 4096, k2To16};
   const int64_t base = kLengths[draw.index % kLengths.size()];
-  const int64_t length = base == 2 || draw.chance(0.3) ? base : past(draw, base);
+  const int64_t length = base == 2 || draw.index / 20 % 2 == 0 ? base : past(draw, base);
   const int64_t outputs = std::clamp<int64_t>(k2To16 / 2 / base, 2, 48);
   return filled(draw, placed(draw, next_placement(draw), length, outputs), rounding_ties);
 }
@@ -246,6 +247,14 @@ Call invalid_call(Draw& draw) {
 Call varied_call(Draw& draw) {
   if (draw.chance(0.5)) return filled(draw, any_axes(draw, draw.integer(1, 4)));
   return filled(draw, sized(draw, 1100, 5000));
+}
+
+// Only a long reduction is likely to keep scratch space or flags between calls.
+Call sequence_call(Draw& draw) {
+  if (draw.index % 4 != 2) return varied_call(draw);
+  const Placement placement =
+      draw.index % 8 == 2 ? Placement::kWhole : draw.pick({Placement::kInner, Placement::kOuter});
+  return filled(draw, placed(draw, placement, past(draw, draw.limit(k2To16 / 2)), 2));
 }
 
 // A result that depends on the order of the terms shows only if the sum is rounded.
@@ -309,7 +318,7 @@ std::vector<CheckKind> all_kinds() {
            range_call, has_range),
       kind("precision", "Sums of values with full mantissas.", 30,
            with_values(full_mantissas, 300, 2000), adds_reals),
-      kind("rounding", "Sums of two terms, on and beside rounding ties.", 20, rounding_call,
+      kind("rounding", "Sums of two terms, on and beside rounding ties.", 40, rounding_call,
            adds_reals),
       kind("accumulator", "Partial sums that a narrower accumulator cannot hold.", 33,
            accumulator_call, adds_reals),
@@ -323,7 +332,7 @@ std::vector<CheckKind> all_kinds() {
       kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
       kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
       strided_check(30, varied_call),
-      sequence_check(16, varied_call),
+      sequence_check(12, sequence_call),
       repeat_check(4, rounded_call),
       reversal_check(4, varied_call),
       scaling_check(5, with_values(full_mantissas, 2000, 4000)),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "reference/reduction/reduction.hpp"
@@ -115,6 +116,20 @@ Tensor neighbours(Stream& random, DType dtype, Where where) {
   std::vector<int64_t> values;
   for (int64_t i = 0; i < count; ++i) values.push_back(first + i);
   return palette_of_integers(dtype, values);
+}
+
+Tensor sharing_high_bits(Stream& random, DType dtype, int64_t low_bits) {
+  const int exponent = is_real(dtype) ? 0 : exponents_of(dtype).second;
+  Tensor palette = random_values(random, dtype, exponent, exponent);
+  const int64_t width = size_of(dtype);
+  const uint64_t low = (uint64_t{1} << low_bits) - 1;
+  uint64_t shared = 0;
+  std::memcpy(&shared, &palette.bytes()[random.integer(0, 1) * width], width);
+  for (int64_t i = 0; i < palette.size(); ++i) {
+    const uint64_t bits = (shared & ~low) | (random.bits() & low);
+    std::memcpy(&palette.bytes()[i * width], &bits, width);
+  }
+  return palette;
 }
 
 Tensor nans(DType real) {

@@ -26,6 +26,8 @@ Tensor single_bits(Stream& random, DType dtype);
 enum class Where { kLeast, kGreatest, kAnywhere };
 // A few consecutive finite values of the type.
 Tensor neighbours(Stream& random, DType dtype, Where where);
+// Values that differ in their lowest bits alone.
+Tensor sharing_high_bits(Stream& random, DType dtype, int64_t low_bits);
 // Quiet NaNs of both signs, with the emptiest and the fullest payload.
 Tensor nans(DType real);
 

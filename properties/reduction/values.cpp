@@ -135,6 +135,12 @@ void far_and_near_values(Canvas& canvas) {
   }
   if (adds(reducer_of(canvas))) return canvas.fill(large_terms(canvas));
   const int sort = canvas.index % 6;
+  if (sort == 5 && size_of(canvas.dtype()) > 1) {
+    // A wide comparison is often made of narrower ones.
+    const int64_t half = 4 * size_of(canvas.dtype());
+    const int64_t bits = canvas.index / 6 % 3 == 2 ? canvas.random.integer(2, half) : half;
+    return fill_from(canvas, sharing_high_bits(canvas.random, canvas.dtype(), bits));
+  }
   if (sort >= 4) return fill_from(canvas, whole_range(canvas));
   const auto where = static_cast<Where>(std::min(sort, 2));
   fill_extremes(canvas, neighbours(canvas.random, canvas.dtype(), where));

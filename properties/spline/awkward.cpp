@@ -109,13 +109,16 @@ Call generate_range_call(Draw& draw) {
 }
 
 Call generate_special_call(Draw& draw) {
-  const Sizes sizes = draw.chance(0.3) ? swept_sizes(draw) : small_sizes(draw);
+  const Sizes sizes = draw.chance(0.4) ? vector_sizes(draw) : small_sizes(draw);
   Call call = generate_call(draw, sizes, Values::kFull);
   const std::vector<Tensor*> factors = factors_of(call);
   Tensor& factor = *factors[draw.index % factors.size()];
-  for (int64_t placed = draw.data.integer(1, 2); placed > 0; --placed) {
+  for (int64_t placed = draw.data.integer(1, 3); placed > 0; --placed) {
     const double special = draw.data.pick({kNan, kNan, HUGE_VAL, -HUGE_VAL});
-    factor.set_real(draw.data.position(factor.size()), special);
+    // The ends of a row are what a neighbouring row's spare lanes read.
+    int64_t flat = 0;
+    for (const int64_t extent : factor.shape()) flat = flat * extent + draw.data.position(extent);
+    factor.set_real(flat, special);
   }
   return call;
 }

@@ -53,6 +53,10 @@ std::vector<CheckKind> checks_of(const std::string& op) {
   const CallGenerator any_size = [=](Draw& draw) {
     return draw.chance(0.1) ? filled(swept_sizes, {kExact})(draw) : ordinary(draw);
   };
+  // Only a larger call is likely to keep packed weights or scratch space.
+  const CallGenerator in_sequence = [=](Draw& draw) {
+    return draw.index % 4 == 2 ? filled(vector_sizes, {kExact})(draw) : any_size(draw);
+  };
   // Only a long sum is split among threads, whose order may vary.
   const auto repeated_sizes = [=](Draw& draw) {
     return long_sizes(draw, summed_axes(op), kLengthTiers - 2);
@@ -74,7 +78,7 @@ std::vector<CheckKind> checks_of(const std::string& op) {
        single(filled(blocked_sizes, {kSparseFull}))},
       {"empty", "No edges.", 6, single(generate_edgeless_call)},
       strided_check(60, any_size),
-      sequence_check(8, any_size),
+      sequence_check(8, in_sequence),
       repeat_check(8, filled(repeated_sizes, {kFull})),
       invalid_check(32, generate_invalid_call)};
   if (!op.starts_with("spline_weighting")) {
@@ -86,7 +90,7 @@ std::vector<CheckKind> checks_of(const std::string& op) {
         {"range", "Subnormal, tiny and huge factors.", 60, single(generate_range_call)});
     checks.push_back({"special",
                       "A NaN or an infinity reaches the results that depend on it, and no other.",
-                      36, single(generate_special_call)});
+                      48, single(generate_special_call)});
   }
   if (!op.starts_with("spline_basis")) {
     const std::string summed = summed_axes(op);

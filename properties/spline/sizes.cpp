@@ -162,6 +162,13 @@ void lengthen(Draw& draw, Sizes& sizes, char letter, int64_t length, int64_t cos
       fixed = "EN";
     }
   }
+  if (letter == 'K' && length > 1024 && !is_basis(op) && draw.chance(0.5)) {
+    // Edges and weights add their costs, so both can be many, as grouping one by the other needs.
+    sizes.extents['E'] = std::min<int64_t>(2 * length, 9000) + 1;
+    if (is_conv(op)) sizes.extents['N'] = sizes['E'] / 2;
+    sizes.topology = Topology::kRandom;
+    fixed += "EN";
+  }
   fit_cost(sizes, op, fixed, cost);
   if (length < (1 << 16) || cost_of(sizes, op) < 16 * cost) return;
   // At such a length one element on every other axis must do, but for one pair.
@@ -214,6 +221,18 @@ Sizes small_sizes(Draw& draw) {
   // Code that guesses an axis from its extent goes wrong when two are equal.
   if (is_conv(op_of(draw)) && draw.chance(0.1)) sizes.extents['N'] = sizes['E'];
   if (draw.chance(0.1)) sizes.extents['O'] = sizes['I'];
+  return sizes;
+}
+
+Sizes vector_sizes(Draw& draw) {
+  Sizes sizes = sizes_up_to(draw, 4, draw.pick<int64_t>({1, 2}));
+  sizes.extents['E'] = draw.integer(4, 12);
+  if (is_basis(op_of(draw))) return sizes;
+  if (is_conv(op_of(draw))) sizes.extents['N'] = sizes['E'] + 1;
+  for (const char letter : {'I', 'O'}) {
+    sizes.extents[letter] = draw.pick<int64_t>({8, 16, 32});
+    sizes.extents[letter] += draw.integer(1, 7);
+  }
   return sizes;
 }
 
