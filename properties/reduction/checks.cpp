@@ -287,8 +287,10 @@ bool counts_far(const Setting& setting) {
   if (!counts(setting) || reducer == Reducer::kAny || setting.effort == Effort::kQuick)
     return false;
   const auto is_narrower = [&](DType other) { return size_of(other) < size_of(setting.dtype); };
-  return size_of(setting.dtype) == 1 ||
-         (!adds(reducer) && std::ranges::none_of(setting.backend_dtypes, is_narrower));
+  // A count in the input's own type goes wrong only here in float32.
+  const bool is_telling =
+      setting.dtype == DType::kFloat32 || std::ranges::none_of(setting.backend_dtypes, is_narrower);
+  return size_of(setting.dtype) == 1 || (!adds(reducer) && is_telling);
 }
 
 CheckKind kind(std::string name, std::string purpose, int cases, CallGenerator generate,
@@ -331,7 +333,7 @@ std::vector<CheckKind> all_kinds() {
            with_special_values(infinite_values), on_reals),
       kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
       kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
-      strided_check(30, varied_call),
+      strided_check(60, varied_call),
       sequence_check(12, sequence_call),
       repeat_check(4, rounded_call),
       reversal_check(4, varied_call),

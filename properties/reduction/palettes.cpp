@@ -133,7 +133,9 @@ Tensor sharing_high_bits(Stream& random, DType dtype, int64_t low_bits) {
 }
 
 Tensor nans(DType real) {
-  Tensor palette = palette_of(real, {NAN, NAN, -NAN, NAN});
+  Tensor palette = palette_of(real, {INFINITY, NAN, -NAN, NAN});
+  // One bit more than infinity: a signalling NaN, which a test of the quiet bit misses.
+  palette.bytes()[0] |= std::byte{1};
   std::ranges::fill(palette.bytes().last(size_of(real)), std::byte{0xff});
   return palette;
 }

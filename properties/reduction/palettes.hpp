@@ -28,7 +28,7 @@ enum class Where { kLeast, kGreatest, kAnywhere };
 Tensor neighbours(Stream& random, DType dtype, Where where);
 // Values that differ in their lowest bits alone.
 Tensor sharing_high_bits(Stream& random, DType dtype, int64_t low_bits);
-// Quiet NaNs of both signs, with the emptiest and the fullest payload.
+// NaNs of both signs, quiet and signalling, with the emptiest and the fullest payload.
 Tensor nans(DType real);
 
 // No NaN is among the values.

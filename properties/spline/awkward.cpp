@@ -65,7 +65,7 @@ std::vector<Spoiler> spoilers_for(Draw& draw, const Sizes& sizes) {
 }  // namespace
 
 Call generate_range_call(Draw& draw) {
-  const Sizes sizes = draw.chance(0.5) ? tiny_sizes(draw) : small_sizes(draw);
+  const Sizes sizes = draw.pick({tiny_sizes, small_sizes, vector_sizes})(draw);
   const bool overflows = draw.index % 11 == 10;
   const Values mixed = draw.chance(0.6) ? Values::kExact : Values::kFull;
   Call call = generate_call(draw, sizes, overflows ? Values::kPositive : mixed);

@@ -100,6 +100,9 @@ Sizes sizes_up_to(Draw& draw, int64_t limit, int64_t dimensions) {
   for (const char letter : std::string_view(is_conv(op) ? "ENIO" : is_basis(op) ? "E" : "ESKIO")) {
     sizes.extents[letter] = draw.extent(letter == 'E' ? 2 * limit : limit);
   }
+  // Kernels specialize on the slot counts that real splines have.
+  if (!has_kernel(op) && limit > 4 && draw.chance(0.4))
+    sizes.extents['S'] = draw.pick<int64_t>({4, 8, 8, 9, 16});
   sizes.degree = draw.pick<int64_t>({1, 1, 2, 3});
   if (has_kernel(op)) draw_kernel(draw, sizes, dimensions, 1, draw.pick<int64_t>({3, 6, 6, 12}));
   sizes.topology = static_cast<Topology>(draw.integer(0, static_cast<int>(Topology::kStarOut)));
@@ -229,9 +232,10 @@ Sizes vector_sizes(Draw& draw) {
   sizes.extents['E'] = draw.integer(4, 12);
   if (is_basis(op_of(draw))) return sizes;
   if (is_conv(op_of(draw))) sizes.extents['N'] = sizes['E'] + 1;
+  const bool ragged = draw.chance(0.6);
   for (const char letter : {'I', 'O'}) {
     sizes.extents[letter] = draw.pick<int64_t>({8, 16, 32});
-    sizes.extents[letter] += draw.integer(1, 7);
+    if (ragged) sizes.extents[letter] += draw.integer(1, 7);
   }
   return sizes;
 }

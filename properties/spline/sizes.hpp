@@ -44,7 +44,7 @@ std::string summed_axes(std::string_view op);
 // One or two terms in each sum.
 Sizes tiny_sizes(Draw& draw);
 Sizes small_sizes(Draw& draw);
-// Both channel counts past a vector, with a remainder.
+// Both channel counts one vector or more, with or without a remainder.
 Sizes vector_sizes(Draw& draw);
 // Cell counts up to 100, since the simple ones have no knot that rounding can cross.
 Sizes knot_sizes(Draw& draw);

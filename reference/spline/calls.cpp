@@ -91,9 +91,11 @@ std::string axes_of(std::string_view op, std::string_view tensor) {
 
 std::map<char, int64_t> extents_of(const Call& call) {
   std::map<char, int64_t> extents{{'.', 2}};
+  std::map<char, std::string_view> sources{{'.', "an edge"}};
   const auto meet = [&](char letter, int64_t extent, std::string_view name) {
     const int64_t known = extents.emplace(letter, extent).first->second;
-    require_valid(known == extent, "{} has an extent of {} where {} is needed", name, extent,
+    const std::string_view source = sources.emplace(letter, name).first->second;
+    require_valid(known == extent, "{} has an extent of {} where {} has {}", name, extent, source,
                   known);
   };
   if (has_argument(call, "num_weights")) {

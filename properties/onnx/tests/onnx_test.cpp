@@ -62,7 +62,16 @@ class Session {
     return Stream(seed).bits() + (name << 16) + (run << 8) + reader;
   }
 
+  const Tensor* given_value(const std::string& name) const {
+    for (const auto& [input, tensor] : run_.model.inputs) {
+      if (input == name) return &tensor;
+    }
+    const auto found = run_.model.initializers.find(name);
+    return found == run_.model.initializers.end() ? nullptr : &found->second;
+  }
+
   Tensor value(const std::string& name, int64_t run, uint64_t reader) const {
+    if (const Tensor* given = given_value(name)) return *given;
     const OnnxNode& node = *std::ranges::find(run_.model.nodes, name, &OnnxNode::output);
     if (node.is_random()) {
       const Uniform uniform = uniform_of(node, forms_);

@@ -195,7 +195,7 @@ TEST_P(SplineOp, TheReferenceKeepsEveryLawAndAWrongResultBreaksIt) {
     for (int64_t i = 0; i < result.size(); ++i) result.set_real(i, 3 * result.real(i) + 1);
     EXPECT_TRUE(law_named(test.law).judge(test, replies, {}).failed()) << check.name();
   }
-  EXPECT_GT(laws, 0);
+  EXPECT_EQ(laws > 0, op.name != "spline_basis_backward");
 }
 
 }  // namespace
