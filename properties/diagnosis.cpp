@@ -14,7 +14,7 @@ std::vector<std::string> conforming_departures(const Case& test, const std::vect
     Declaration weaker = declaration;
     weaker.rules.insert(weaker.rules.end(), rules.begin(), rules.end());
     const Outcome outcome = judge(test, replies, weaker, Oracle::kAuto).outcome;
- return outcome == Outcome::kPass || outcome == weakest;
+    return outcome == Outcome::kPass || outcome == weakest;
   };
   const Contract contract = declaration.contract_for(test.calls.front().op);
   std::vector<std::string> departures;

@@ -12,6 +12,7 @@ namespace opconform {
 // each key; failing any, storage arithmetic and accumulation together. One that only makes the
 // case inconclusive explains nothing, and is listed only if `weakest` asks for it.
 std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
-                                               const Declaration& declaration, Outcome weakest = Outcome::kPass);
+                                               const Declaration& declaration,
+                                               Outcome weakest = Outcome::kPass);
 
 }  // namespace opconform

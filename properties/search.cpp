@@ -53,8 +53,11 @@ Failure isolated(const Failure& first, const Isolation& isolation) {
   failure.conforms_under =
       conforming_departures(failure.smallest, failure.replies, isolation.declaration);
   if (failure.conforms_under.empty()) return failure;
-  const std::vector<std::string> admitting_first = conforming_departures(first.smallest, first.replies, isolation.declaration, Outcome::kInconclusive);
-  std::erase_if(failure.conforms_under, [&](const std::string& departure) { return std::ranges::count(admitting_first, departure) == 0; });
+  const std::vector<std::string> admitting_first = conforming_departures(
+      first.smallest, first.replies, isolation.declaration, Outcome::kInconclusive);
+  std::erase_if(failure.conforms_under, [&](const std::string& departure) {
+    return std::ranges::count(admitting_first, departure) == 0;
+  });
   return failure;
 }
 

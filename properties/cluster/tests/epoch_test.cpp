@@ -136,11 +136,11 @@ TEST(ClusterEpoch, EachFaultIsCaughtAndNamed) {
        before([](Call& call) { call.at("oversize") = std::string("error"); })},
       {"large", "edge", after([](Batch out) { mask_edge_index(out, 0xff); })},
       {"huge", "edge", after([](Batch out) { mask_edge_index(out, 0xffff); })},
-{"many_clusters", "batch 0", before([](Call& call) {
- Tensor& part = call.tensor("part");
- for (int64_t i = 0; i < part.size(); ++i) part.set_integer(i, part.integer(i) & 0xffff);
- call.at("oversize") = std::string("trim_nodes_and_edges");
-})},
+      {"many_clusters", "batch 0", before([](Call& call) {
+         Tensor& part = call.tensor("part");
+         for (int64_t i = 0; i < part.size(); ++i) part.set_integer(i, part.integer(i) & 0xffff);
+         call.at("oversize") = std::string("trim_nodes_and_edges");
+       })},
   };
   for (const auto& [kind, message, kernel] : faults) {
     const CheckResult result = run(epoch_check(kind), kernel);
