@@ -7,6 +7,16 @@
 #include "properties/judge.hpp"
 
 namespace opconform {
+namespace {
+
+bool has_float32(const Call& call) {
+  return std::ranges::any_of(call.args, [](const Argument& argument) {
+    const auto* tensor = std::get_if<Tensor>(&argument.value);
+    return tensor != nullptr && tensor->dtype() == DType::kFloat32;
+  });
+}
+
+}  // namespace
 
 std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
                                                const Declaration& declaration, Outcome weakest) {
@@ -19,7 +29,8 @@ std::vector<std::string> conforming_departures(const Case& test, const std::vect
   const Contract contract = declaration.contract_for(test.calls.front().op);
   std::vector<std::string> departures;
   for (const ContractKey& key : contract_keys()) {
-    if (!key.weakens) continue;
+    // Eleven-bit operands would also admit float16 arithmetic, under a misleading name.
+    if (!key.weakens || (key.name == "operands" && !has_float32(test.calls.front()))) continue;
     const auto declared = std::ranges::find(key.values, contract.get(key.name));
     const auto mildest = std::find_if(declared + 1, key.values.end(), [&](std::string_view value) {
       return passes_with({{"*", std::string(key.name), std::string(value)}});

@@ -10,7 +10,7 @@ using Float = mp::number<mp::cpp_bin_float<Precise::kBits, mp::digit_base_2>, mp
 
 struct Precise::Access {
   // A fixed-size cpp_bin_float owns no memory, so it needs no destructor call.
-  static_assert(sizeof(Float) <= sizeof(Precise) && alignof(Float) <= alignof(Precise));
+  static_assert(sizeof(Float) <= sizeof(Precise) && alignof(Precise) % alignof(Float) == 0);
   static Float& of(Precise& value) {
     return *std::launder(reinterpret_cast<Float*>(value.storage_));
   }

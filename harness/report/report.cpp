@@ -227,8 +227,9 @@ std::vector<std::string> short_names(const FailureGroup& group, const Report& re
       if (--covered[glob] < 0) usable.erase(glob);
     }
   }
-  return std::ranges::min({names_by(group, usable, {0, 1, 2}), names_by(group, usable, {0, 2, 1})},
-                          {}, std::ranges::size);
+  const auto by_type = names_by(group, usable, {0, 1, 2});
+  const auto by_kind = names_by(group, usable, {0, 2, 1});
+  return by_kind.size() < by_type.size() ? by_kind : by_type;
 }
 
 }  // namespace opconform

@@ -13,7 +13,7 @@ list(FILTER sources EXCLUDE REGEX "^(common|simd)/")
 opconform_add_module(opconform_cpu cpu ${sources})
 target_link_libraries(opconform_cpu PRIVATE
   opconform_cpu_common opconform_impl_cluster opconform_impl_onnx Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(opconform_cpu PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>")
+target_compile_options(opconform_cpu PRIVATE -ftree-vectorize)
 
 # The inner loops for one instruction set, which cpu.so loads from beside itself.
 function(opconform_add_cpu_level level)

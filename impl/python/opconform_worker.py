@@ -250,7 +250,8 @@ def pack_outputs(result: Any) -> list[bytes]:
     if result is None:
         raise Problem("returned None, not a NumPy array")
     several = isinstance(result, tuple) or (
-        isinstance(result, list) and any(isinstance(item, np.ndarray) for item in result)
+        isinstance(result, list)
+        and (not result or any(isinstance(item, np.ndarray) for item in result))
     )
     values = [value for value in result if value is not None] if several else [result]
     arrays = [as_output(value, number) for number, value in enumerate(values, 1)]

@@ -86,7 +86,7 @@ Tensor single_bits(Stream& random, DType dtype) {
   const auto [least, greatest] = exponents_of(dtype);
   if (is_real(dtype)) {
     std::vector<double> values;
-    const auto add = [&](int exponent) {
+    const auto add = [&values, least = least, greatest = greatest](int exponent) {
       const double power = std::ldexp(1, std::clamp(exponent, least, greatest));
       values.insert(values.end(), {power, -power});
     };

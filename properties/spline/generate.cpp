@@ -101,7 +101,18 @@ class CallBuilder {
     if ((name == "root_weight" && !sizes_.root) || (name == "bias" && !sizes_.bias)) return None{};
     Shape shape;
     for (const char letter : parameter.axes) shape.push_back(sizes_[letter]);
-    return factor(shape);
+    Tensor values = factor(shape);
+    if (name == "weight" && is_conv_ && values_ == Values::kPositive) halve_odd_weights(values);
+    return values;
+  }
+
+  // The gradient by pseudo is a difference of neighbouring weights' sums, where equal errors
+  // cancel.
+  static void halve_odd_weights(Tensor& weight) {
+    const int64_t each = weight.extent(1) * weight.extent(2);
+    for (int64_t flat = 0; flat < weight.size(); ++flat) {
+      if (flat / each % 2 == 1) weight.set_real(flat, weight.real(flat) / 2);
+    }
   }
 
   Tensor pseudo() {

@@ -13,6 +13,8 @@ constexpr int64_t kElementCost = 16;
 constexpr int64_t kSmallCost = 12'000;
 constexpr int64_t kLongCost = 150'000;
 constexpr int64_t kBlockedCost = 2'000'000;
+// A backend may scatter, or spread a basis, through a dense matrix of edges by nodes or weights.
+constexpr int64_t kLargestDenseMatrix = 1 << 25;
 
 std::string_view op_of(const Draw& draw) { return draw.setting.op->name; }
 bool is_conv(std::string_view op) { return op.starts_with("spline_conv"); }
@@ -144,7 +146,7 @@ void lengthen(Draw& draw, Sizes& sizes, char letter, int64_t length, int64_t cos
   if (letter == 'R' || letter == 'T') {
     sizes.topology = letter == 'R' ? Topology::kStarIn : Topology::kStarOut;
     sizes.extents['E'] = length;
-    sizes.extents['N'] = length + 1;
+    sizes.extents['N'] = std::min(length + 1, kLargestDenseMatrix / length);
     fixed = "EN";
   } else if (letter == 'D') {
     // The length is that of a row of the basis.
@@ -160,14 +162,15 @@ void lengthen(Draw& draw, Sizes& sizes, char letter, int64_t length, int64_t cos
   } else {
     sizes.extents[letter] = length;
     if (letter == 'E' && is_conv(op) && length > 64) {
-      sizes.extents['N'] = length / draw.pick<int64_t>({2, 5, 16});
+      sizes.extents['N'] =
+          std::min(length / draw.pick<int64_t>({2, 5, 16}), kLargestDenseMatrix / length);
       sizes.topology = static_cast<Topology>(draw.integer(0, static_cast<int>(Topology::kRing)));
       fixed = "EN";
     }
   }
   if (letter == 'K' && length > 1024 && !is_basis(op) && draw.chance(0.5)) {
     // Edges and weights add their costs, so both can be many, as grouping one by the other needs.
-    sizes.extents['E'] = std::min<int64_t>(2 * length, 9000) + 1;
+    sizes.extents['E'] = std::min(2 * length + 1, kLargestDenseMatrix / length);
     if (is_conv(op)) sizes.extents['N'] = sizes['E'] / 2;
     sizes.topology = Topology::kRandom;
     fixed += "EN";

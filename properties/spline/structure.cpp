@@ -24,7 +24,7 @@ std::vector<Edge> draw_edges(Stream& stream, const Sizes& sizes) {
     return stream.chance(0.2) ? stream.position(nodes) : stream.integer(0, nodes - 1);
   };
   const auto inner = [&] { return nodes < 3 ? any() : stream.integer(1, nodes - 2); };
-  const auto leaf = [&](int64_t e) { return (hub + 1 + e) % nodes; };
+  const auto leaf = [&](int64_t e) { return (hub + 1 + e * (nodes - 1) / count) % nodes; };
   std::vector<Edge> edges;
   for (int64_t e = 0; e < count; ++e) {
     Edge edge{any(), any()};

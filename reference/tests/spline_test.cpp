@@ -20,7 +20,7 @@ Precise precise(const Rational& value) { return Precise(value.numerator()) / val
 
 // The B-spline on the knots 0, 1, ..., degree + 1.
 Rational cox_de_boor(int degree, const Rational& t) {
-  if (degree == 0) return t >= 0 && t < 1 ? 1 : 0;
+  if (degree == 0) return t.numerator() >= 0 && t.numerator() < t.denominator() ? 1 : 0;
   return (t * cox_de_boor(degree - 1, t) + (degree + 1 - t) * cox_de_boor(degree - 1, t - 1)) /
          degree;
 }

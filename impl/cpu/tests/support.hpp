@@ -45,7 +45,7 @@ class Cpu {
 
 inline bool has_level(const std::string& isa) {
   try {
-    Cpu(Options{{"isa", isa}});
+    const Cpu opened(Options{{"isa", isa}});
     return true;
   } catch (const std::runtime_error& error) {
     if (std::strstr(error.what(), "lacks") == nullptr) throw;

@@ -59,7 +59,9 @@ Array totals(const Array& x, const Plan& plan, const Model& model) {
     out.reals = fold_rows(x.reals, plan, [&](Terms row) { return model.sum(row, in); });
   } else {
     out.integers = fold_rows(x.integers, plan, [](const Shape& row) {
-      return static_cast<int64_t>(std::accumulate(row.begin(), row.end(), uint64_t{0}));
+      uint64_t wrapped = 0;
+      for (const int64_t term : row) wrapped += term;
+      return static_cast<int64_t>(wrapped);
     });
   }
   return out;

@@ -14,11 +14,11 @@ PValues calibrate(const Engine& engine, uint64_t first_seed, int seeds) {
   constexpr size_t kConversionStep = 101;
   PValues p_values;
   for (uint64_t seed = first_seed; seed < first_seed + seeds; ++seed) {
-    const auto [low, high] = kRanges[seed % kRanges.size()];
     const DType dtype = real_dtypes()[seed % real_dtypes().size()];
     const Conversion& conversion =
         Conversion::all()[seed / 4 * kConversionStep % Conversion::all().size()];
     const auto sample_of = [&](int64_t size, uint64_t stream) {
+      const auto [low, high] = kRanges[seed % kRanges.size()];
       const Uniform uniform{{size}, dtype, low, high};
       const std::vector<double> values =
           draw_samples(uniform, engine.seeded(4 * seed + stream), conversion);
