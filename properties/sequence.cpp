@@ -103,9 +103,13 @@ Case draw_sequence(Draw& draw, const CallGenerator& generate) {
   std::vector<Call> donors = test.calls;
   for (int i = 0; i < kFurtherDonors; ++i) donors.push_back(generate(draw));
   const Variations variations(draw.setting, std::move(donors));
-  if (draw.index % 2 == 1) test.calls.push_back(variations.squared(test.calls.back()));
-  for (size_t argument = 0; argument < test.calls[0].args.size(); ++argument) {
+  if (draw.index % 4 != 2) test.calls.push_back(variations.squared(test.calls.back()));
+  for (size_t argument = 0; argument < first.args.size(); ++argument) {
     variations.vary(argument, test.calls);
+  }
+  // Each attribute again, now that those after it have changed.
+  for (size_t argument = 0; argument < first.args.size(); ++argument) {
+    if (!draw.setting.op->parameters[argument].is_tensor()) variations.vary(argument, test.calls);
   }
   return test;
 }

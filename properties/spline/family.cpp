@@ -97,9 +97,9 @@ std::vector<CheckKind> checks_of(const std::string& op) {
     checks.push_back(length_check("accumulation",
                                   "Long sums of one sign, which stall a narrow accumulator.",
                                   summed, kLengthTiers - 1, kPositive));
-    checks.push_back(length_check("cancellation",
-                                  "Partial sums far above the result, which must not be narrowed.",
-                                  summed, kLengthTiers - 1, kCancelling));
+    checks.push_back(length_check(
+        "cancellation", "Partial sums far above the result, which must not be narrowed.", summed,
+        kLengthTiers - (op.starts_with("spline_conv") ? 1 : 0), kCancelling));
   }
   std::ranges::move(law_checks(op), std::back_inserter(checks));
   return checks;

@@ -1,6 +1,7 @@
 #include "properties/spline/generate.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "properties/arithmetic.hpp"
@@ -13,6 +14,16 @@ namespace {
 constexpr int kBitsOfInexactSum = 10;
 // A degree past which only a star's sums need thinning.
 constexpr int64_t kOrdinaryDegree = 4;
+
+// Where terms are lost, the likeliest first: at the tail, and on both sides of each tile's seam.
+std::vector<int64_t> landmarks_in(int64_t extent) {
+  std::vector<int64_t> positions{extent - 1, extent - 2};
+  for (auto seam = static_cast<int64_t>(std::bit_floor<uint64_t>(extent - 1)); seam > 0;
+       seam /= 2) {
+    positions.insert(positions.end(), {seam, seam - 1});
+  }
+  return positions;
+}
 
 class CallBuilder {
  public:
@@ -164,13 +175,13 @@ class CallBuilder {
     if (whole_numbers_ && density_ < 1)
       kept = std::max<int64_t>(1, std::llround(density_ * static_cast<double>(extent) / 2));
     if (kept >= extent) return Tensor::of_reals(dtype_, tensor.shape(), values);
+    const std::vector<int64_t> landmarks = landmarks_in(extent);
     Tensor sparse(dtype_, tensor.shape());
     for (int64_t fibre = 0; fibre < tensor.size() / extent; ++fibre) {
       const int64_t start = fibre / stride * stride * extent + fibre % stride;
       for (int64_t i = 0; i < kept; ++i) {
-        // A lost tail is the commonest fault, and a star's hub sits at one end.
-        const bool at_end = i < kept / 2 && i < 2;
-        const int64_t flat = start + stride * (at_end ? extent - 1 - i : data_.position(extent));
+        const bool at_landmark = i < kept / 2 && i < std::ssize(landmarks);
+        const int64_t flat = start + stride * (at_landmark ? landmarks[i] : data_.position(extent));
         sparse.set_real(flat, values[flat]);
       }
     }

@@ -120,8 +120,8 @@ int64_t tier_length(Draw& draw, char letter, int tier) {
   const auto with_tail = [&](int64_t limit) { return limit + 2 * draw.integer(0, 700) + 1; };
   switch (tier) {
     case 0:
-      return draw.limit(std::string_view("EK").find(letter) == std::string_view::npos ? 1 << 16
-                                                                                      : 1 << 17) +
+      return draw.limit(std::string_view("EKN").find(letter) == std::string_view::npos ? 1 << 16
+                                                                                       : 1 << 17) +
              with_tail(256);
     case 1:
       return draw.limit(4096) + with_tail(0);
@@ -147,6 +147,8 @@ void lengthen(Draw& draw, Sizes& sizes, char letter, int64_t length, int64_t cos
     sizes.topology = letter == 'R' ? Topology::kStarIn : Topology::kStarOut;
     sizes.extents['E'] = length;
     sizes.extents['N'] = std::min(length + 1, kLargestDenseMatrix / length);
+    // Only a mean counts the edges.
+    sizes.norm = sizes.norm || length > (1 << 16);
     fixed = "EN";
   } else if (letter == 'D') {
     // The length is that of a row of the basis.
@@ -161,7 +163,12 @@ void lengthen(Draw& draw, Sizes& sizes, char letter, int64_t length, int64_t cos
                       is_basis(op) && length > 4096 ? std::min(length * length, most) : length);
   } else {
     sizes.extents[letter] = length;
-    if (letter == 'E' && is_conv(op) && length > 64) {
+    if (letter == 'N' && length > 256) {
+      // Enough edges that some reach the last nodes.
+      sizes.extents['E'] = draw.integer(32, 64);
+      sizes.topology = Topology::kRandom;
+      fixed = "EN";
+    } else if (letter == 'E' && is_conv(op) && length > 64) {
       sizes.extents['N'] =
           std::min(length / draw.pick<int64_t>({2, 5, 16}), kLargestDenseMatrix / length);
       sizes.topology = static_cast<Topology>(draw.integer(0, static_cast<int>(Topology::kRing)));
