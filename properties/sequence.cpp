@@ -101,7 +101,12 @@ Case draw_sequence(Draw& draw, const CallGenerator& generate) {
   const Call first = generate(draw);
   Case test{{first, generate(second), first, generate(draw), generate(third)}};
   std::vector<Call> donors = test.calls;
-  for (int i = 0; i < kFurtherDonors; ++i) donors.push_back(generate(draw));
+  Draw further = draw.sibling();
+  for (int i = 0; i < kFurtherDonors; ++i) {
+    // Generators walk their forms by the index.
+    ++further.index;
+    donors.push_back(generate(further));
+  }
   const Variations variations(draw.setting, std::move(donors));
   if (draw.index % 4 != 2) test.calls.push_back(variations.squared(test.calls.back()));
   for (size_t argument = 0; argument < first.args.size(); ++argument) {

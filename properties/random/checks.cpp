@@ -153,8 +153,8 @@ Case repeat_case(Draw& draw) {
 Case sequence_case(Draw& draw) {
   const Shape shape{256 + draw.extent(1024)};
   const uint64_t seed = draw_seed(draw);
-  return {{request(draw, shape, kUnit, seed), request(draw, shape, {4, 5}, seed),
-           request(draw, shape, {0, 5}, seed), request(draw, shape, {0, 4}, seed),
+  return {{request(draw, shape, kUnit, seed), request(draw, shape, {-1, 0}, seed),
+           request(draw, shape, {-1, 3}, seed), request(draw, shape, {0, 4}, seed),
            request(draw, shape, {-8, 4}, seed), request(draw, {2, shape[0]}, {-8, 4}, seed)},
           kFitLaw};
 }
