@@ -24,6 +24,11 @@ class Rows {
   void copy(int64_t row, std::byte* target, int64_t target_row) const {
     const std::byte* source = data_ + row * row_step_;
     target += target_row * bytes_;
+    // A size known here becomes one move, and an edge's attribute is often one float32.
+    if (bytes_ == sizeof(float) && column_step_ == width_) {
+      std::memcpy(target, source, sizeof(float));
+      return;
+    }
     if (column_step_ == width_) {
       std::memcpy(target, source, bytes_);
       return;
