@@ -32,9 +32,13 @@ function(opconform_add_cpu_level level)
   add_dependencies(opconform_cpu ${target})
 
   if(OPCONFORM_BUILD_TESTS)
+    # A sanitizer build runs the gate some thirty times slower.
+    if(OPCONFORM_SANITIZE)
+      set(types --dtype float16)
+    endif()
     # Where the CPU lacks the level, the message of the backend skips the test.
     add_test(NAME CpuGate.${level} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
-      COMMAND opconform run --effort quick --option isa=${level}
+      COMMAND opconform run --effort quick --option isa=${level} ${types}
               --op spline_*,reduce_*,random_* --failures failures/cpu-${level})
     set_tests_properties(CpuGate.${level} PROPERTIES SKIP_REGULAR_EXPRESSION "this CPU lacks")
   endif()
