@@ -5,6 +5,7 @@
 
 #include "properties/common_checks.hpp"
 #include "properties/families.hpp"
+#include "properties/stochastic_rounding.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -12,7 +13,7 @@ namespace {
 
 const Family& everything() {
   static const Family table = [] {
-    Family all{{}, {repeatable_law()}};
+    Family all{{}, {repeatable_law(), nearer_neighbour_law()}};
     for (const Family& family :
          {spline_family(), reduction_family(), random_family(), onnx_family(), cluster_family()}) {
       all.ops.insert(all.ops.end(), family.ops.begin(), family.ops.end());

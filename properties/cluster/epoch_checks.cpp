@@ -171,10 +171,12 @@ Call special(Draw& draw) {
   return call;
 }
 
-// One of nodes, edges, clusters, channels and attributes is many.
+// The nodes, the edges, the clusters or the columns are many.
 Call any_large(Draw& draw) {
   Recipe recipe = small_recipe(draw, 3, 5, 3);
   const auto many = [&](int64_t limit) { return 256 + draw.extent(draw.limit(limit)); };
+  // Past each width of a block of threads in turn, from 64 to 1,024.
+  const auto wide = [&] { return (int64_t{64} << draw.index / 5 % 5) + draw.extent(64); };
   switch (draw.index % 5) {
     case 0:
       recipe.cluster_sizes = {draw.extent(300), many(2000), draw.extent(10)};
@@ -193,8 +195,10 @@ Call any_large(Draw& draw) {
       break;
     case 3:
       recipe.channels = draw.extent(draw.limit(1100));
+      recipe.attributes = wide();
       break;
     default:
+      recipe.channels = wide();
       recipe.attributes = draw.extent(draw.limit(600));
   }
   return draw_epoch(draw, recipe);

@@ -9,6 +9,7 @@
 #include "properties/reduction/laws.hpp"
 #include "properties/reduction/palettes.hpp"
 #include "properties/reduction/values.hpp"
+#include "properties/stochastic_rounding.hpp"
 
 namespace opconform::reduction {
 namespace {
@@ -74,6 +75,12 @@ int64_t past(Draw& draw, int64_t size) { return size + draw.extent(size / 16); }
 Call axes_call(Draw& draw) {
   constexpr std::array kRanks{2, 3, 4, 3, 4, 4, 3, 1};
   return filled(draw, any_axes(draw, kRanks[(draw.index + draw.index / 32) % kRanks.size()]));
+}
+
+Call rank_call(Draw& draw) {
+  const int64_t rank = 5 + draw.index % 4;
+  if (draw.index % 3 != 2) return filled(draw, any_axes(draw, rank));
+  return filled(draw, alternating_axes(draw, rank, draw.index / 12 % 2));
 }
 
 Call short_call(Draw& draw) {
@@ -257,12 +264,35 @@ Call sequence_call(Draw& draw) {
   return filled(draw, placed(draw, placement, past(draw, draw.limit(k2To16 / 2)), 2));
 }
 
+// A stale flag or extreme shows only where it would change the answer, so each comes both ways.
+CheckKind sequence() {
+  CheckKind kind = sequence_check(12, sequence_call);
+  kind.generate = [varied = kind.generate](Draw& draw) {
+    Case test = varied(draw);
+    if (adds(reducer_of(draw.setting))) return test;
+    for (const double value : {1, 0, 1}) {
+      Call constant = test.calls.front();
+      Canvas(draw, constant).fill(palette_of(draw.setting.dtype, {value}));
+      test.calls.push_back(std::move(constant));
+    }
+    return test;
+  };
+  return kind;
+}
+
 // A result that depends on the order of the terms shows only if the sum is rounded.
 Call rounded_call(Draw& draw) {
   const bool rounds = is_real(draw.setting.dtype) && adds(reducer_of(draw.setting));
   const int64_t longest = draw.limit(rounds && draw.index % 2 == 1 ? 2 * k2To16 : 300);
   const Form form = placed(draw, next_placement(draw), longest / 2 + draw.extent(longest / 2), 2);
   return filled(draw, form, rounds ? full_mantissas : ordinary_values);
+}
+
+Call one_addition(Draw& draw, double first, double second) {
+  Call call = empty_call(draw.setting, {{kRoundedElements, 2}, IntList{1}}, {});
+  Tensor& x = call.tensor("x");
+  for (int64_t flat = 0; flat < x.size(); ++flat) x.set_real(flat, flat % 2 == 0 ? first : second);
+  return call;
 }
 
 bool always(const Setting&) { return true; }
@@ -305,8 +335,8 @@ std::vector<CheckKind> all_kinds() {
            axes_call),
       kind("scalar", "Inputs of rank 0.", 8,
            [](Draw& draw) { return filled(draw, any_axes(draw, 0)); }),
-      kind("rank", "Ranks 5 to 8.", 16,
-           [](Draw& draw) { return filled(draw, any_axes(draw, 5 + draw.index % 4)); }),
+      kind("rank", "Ranks 5 to 8, with axes that can be merged and axes that cannot.", 24,
+           rank_call),
       kind("empty", "Inputs with an empty axis, reduced or kept.", 18, empty_axis_call),
       kind("short", "Every length up to 70, on the inner and the outer axis.", 2 * kShortLengths,
            short_call),
@@ -334,7 +364,7 @@ std::vector<CheckKind> all_kinds() {
       kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
       kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
       strided_check(60, varied_call),
-      sequence_check(12, sequence_call),
+      sequence(),
       repeat_check(4, rounded_call),
       reversal_check(4, varied_call),
       scaling_check(5, with_values(full_mantissas, 2000, 4000)),
@@ -352,6 +382,7 @@ std::vector<CheckKind> all_kinds() {
 
 std::vector<CheckKind> checks_of(Reducer reducer) {
   std::vector<CheckKind> kinds = all_kinds();
+  if (adds(reducer)) kinds.push_back(stochastic_check(one_addition));
   if (reducer != Reducer::kMean) return kinds;
   // A backend without a real type cannot be asked for the mean of integers.
   for (CheckKind& check : kinds) {

@@ -106,6 +106,13 @@ Form any_axes(Draw& draw, int64_t rank) {
   return form;
 }
 
+Form alternating_axes(Draw& draw, int64_t rank, int64_t first) {
+  Form form{Shape(rank, 2), IntList{}, draw.chance(0.5)};
+  for (int i = 0; i < 3; ++i) ++form.shape[draw.integer(0, rank - 1)];
+  for (int64_t axis = first; axis < rank; axis += 2) form.dims->push_back(axis);
+  return form;
+}
+
 Form with_empty_axis(Draw& draw, bool may_reduce_it) {
   const bool reduces_it = may_reduce_it && draw.index % 3 != 2;
   const int64_t rank = draw.integer(reduces_it ? 1 : 2, 3);

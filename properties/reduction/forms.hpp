@@ -31,7 +31,9 @@ Form sized(Draw& draw, int64_t max_length, int64_t max_elements);
 
 // Small, with any set of axes, named in any way.
 Form any_axes(Draw& draw, int64_t rank);
-// The same with an empty axis. Unless `may_reduce_it`, the form keeps every empty axis.
+// Small, with every other axis from `first` reduced, so that no two can be merged into one loop.
+Form alternating_axes(Draw& draw, int64_t rank, int64_t first);
+// Small, with an empty axis. Unless `may_reduce_it`, the form keeps every empty axis.
 Form with_empty_axis(Draw& draw, bool may_reduce_it);
 // With a dim that is out of range, or that names an axis twice.
 Form with_bad_dims(Draw& draw);

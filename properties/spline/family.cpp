@@ -45,6 +45,37 @@ CheckKind length_check(std::string name, std::string purpose, const std::string&
           single(filled(sizes, {values}))};
 }
 
+// The check, and then so many cases of another generator. Each counts its own cases from 0.
+CheckKind followed_by(CheckKind kind, int cases, CallGenerator generate) {
+  const int own = kind.cases;
+  kind.cases += cases;
+  kind.generate = [=, first = kind.generate, second = single(std::move(generate))](Draw& draw) {
+    const int split = (draw.count * own + own + cases - 1) / (own + cases);
+    const bool is_first = draw.index < split;
+    draw.count = is_first ? split : draw.count - split;
+    draw.index -= is_first ? 0 : split;
+    return is_first ? first(draw) : second(draw);
+  };
+  return kind;
+}
+
+CheckKind accumulation_check(const std::string& op) {
+  constexpr int kDriftTiers = 4;
+  const std::string summed = summed_axes(op);
+  // Equal terms drift within a few dozen steps, so they reach a convolution's short sum over slots.
+  const std::string drifting = op.starts_with("spline_conv") ? summed + 'D' : summed;
+  const auto sizes = [=](Draw& draw) {
+    Sizes drawn = long_sizes(draw, drifting, kDriftTiers);
+    // An open axis may have no cell, and then half of the slots are zero.
+    std::ranges::fill(drawn.is_open, 0);
+    return drawn;
+  };
+  return followed_by(
+      length_check("accumulation", "Long sums of one sign, which stall a narrow accumulator.",
+                   summed, kLengthTiers - 1, Values::kPositive),
+      kDriftTiers * static_cast<int>(drifting.size()), filled(sizes, {Values::kEqual}));
+}
+
 std::vector<CheckKind> checks_of(const std::string& op) {
   using enum Values;
   const std::string axes = free_axes(op);
@@ -72,8 +103,9 @@ std::vector<CheckKind> checks_of(const std::string& op) {
                    kLengthTiers, kExact),
       length_check("long_precision", "Full mantissas on the paths that long axes take.", axes,
                    kLengthTiers - 1, kSparseFull),
-      {"blocked", "Edges and channels all large enough for a blocked kernel.", 5,
-       single(filled(blocked_sizes, {kExact}))},
+      followed_by({"blocked", "Sizes large enough for a blocked or a specialized kernel.", 5,
+                   single(filled(blocked_sizes, {kExact}))},
+                  kSpecializations, filled(specialized_sizes, {kExact})),
       {"blocked_precision", "Full mantissas on the path of a blocked kernel.", 5,
        single(filled(blocked_sizes, {kSparseFull}))},
       {"empty", "No edges.", 6, single(generate_edgeless_call)},
@@ -94,9 +126,7 @@ std::vector<CheckKind> checks_of(const std::string& op) {
   }
   if (!op.starts_with("spline_basis")) {
     const std::string summed = summed_axes(op);
-    checks.push_back(length_check("accumulation",
-                                  "Long sums of one sign, which stall a narrow accumulator.",
-                                  summed, kLengthTiers - 1, kPositive));
+    checks.push_back(accumulation_check(op));
     checks.push_back(length_check(
         "cancellation", "Partial sums far above the result, which must not be narrowed.", summed,
         kLengthTiers - (op.starts_with("spline_conv") ? 1 : 0), kCancelling));

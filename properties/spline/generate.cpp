@@ -37,9 +37,8 @@ class CallBuilder {
         is_conv_(op_.name.starts_with("spline_conv")),
         whole_numbers_(values == Values::kExact || values == Values::kCancelling ||
                        (values == Values::kKnots && data_.chance(0.5))),
-        zeros_(values == Values::kPositive || values == Values::kSparseFull
-                   ? 0
-                   : data_.pick({0.0, 0.0, 0.0, 0.3})),
+        one_sign_(values == Values::kPositive || values == Values::kEqual),
+        zeros_(one_sign_ || values == Values::kSparseFull ? 0 : data_.pick({0.0, 0.0, 0.0, 0.3})),
         all_ones_(values == Values::kPositive && data_.chance(0.5)) {
     plan_exactness();
   }
@@ -107,13 +106,13 @@ class CallBuilder {
     if (name == "is_open_spline")
       return Tensor::of_integers(DType::kUInt8, {sizes_['D']}, sizes_.is_open);
     if (name == "edge_index") return draw_edge_index(data_, sizes_);
-    if (name == "weight_index") return draw_weight_index(data_, sizes_);
+    if (name == "weight_index") return weight_index();
     if (name == "pseudo") return pseudo();
     if ((name == "root_weight" && !sizes_.root) || (name == "bias" && !sizes_.bias)) return None{};
     Shape shape;
     for (const char letter : parameter.axes) shape.push_back(sizes_[letter]);
     Tensor values = factor(shape);
-    if (name == "weight" && is_conv_ && values_ == Values::kPositive) halve_odd_weights(values);
+    if (name == "weight" && is_conv_ && one_sign_) halve_odd_weights(values);
     return values;
   }
 
@@ -126,16 +125,25 @@ class CallBuilder {
     }
   }
 
+  Tensor weight_index() {
+    const Tensor indices = draw_weight_index(data_, sizes_);
+    // Sorted, they would give a weight only the edges of one sign.
+    return values_ == Values::kCancelling ? indices.take(0, data_.permutation(sizes_['E']))
+                                          : indices;
+  }
+
   Tensor pseudo() {
     if (values_ == Values::kKnots) return draw_knot_pseudo(data_, sizes_, dtype_);
+    if (values_ == Values::kEqual) return centred_pseudo(data_, sizes_, dtype_);
     if (whole_numbers_) return draw_dyadic_pseudo(data_, sizes_, dtype_, pseudo_bits_);
     return draw_scattered_pseudo(data_, sizes_, dtype_);
   }
 
   Tensor factor(const Shape& shape) {
-    const bool is_signed = values_ != Values::kPositive && values_ != Values::kCancelling;
-    std::vector<double> values(element_count(shape), 1);
-    if (all_ones_) return Tensor::of_reals(dtype_, shape, values);
+    const bool is_signed = !one_sign_ && values_ != Values::kCancelling;
+    const bool are_equal = values_ == Values::kEqual;
+    std::vector<double> values(element_count(shape), are_equal ? 0.5 + data_.unit() : 1);
+    if (all_ones_ || are_equal) return Tensor::of_reals(dtype_, shape, values);
     for (double& value : values) {
       value = whole_numbers_ ? static_cast<double>(data_.integer(1, amplitude_))
                              : 0.25 + 1.5 * data_.unit();
@@ -166,7 +174,7 @@ class CallBuilder {
     const int64_t stride = row_major_strides(tensor.shape())[axis];
     std::vector<double> values = tensor.reals();
     // Keeps a float16 result finite.
-    const double scale = values_ == Values::kPositive && terms_ > 4096 ? 1.0 / 64 : 1;
+    const double scale = one_sign_ && terms_ > 4096 ? 1.0 / 64 : 1;
     for (int64_t flat = 0; flat < tensor.size(); ++flat) {
       const bool flips = values_ == Values::kCancelling && flat / stride % extent >= extent / 2;
       values[flat] *= flips ? -1 : scale;
@@ -196,6 +204,7 @@ class CallBuilder {
   Values values_;
   bool is_conv_;
   bool whole_numbers_;
+  bool one_sign_;
   double zeros_;  // the share of each factor
   bool all_ones_;
 

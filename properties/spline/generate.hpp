@@ -10,6 +10,7 @@ enum class Values {
   kSparseFull,  // the same, with two non-zero positions along the longest sum
   kExact,       // small integers, as sparse as an exact sum needs
   kPositive,    // so that a narrow accumulator stalls
+  kEqual,       // one full mantissa in each tensor, so that a sum's roundings all err one way
   kCancelling,  // exact, with partial sums far above the result
   kKnots,       // exact or full, with pseudo-coordinates on and beside knots
 };

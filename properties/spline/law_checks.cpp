@@ -2,6 +2,7 @@
 
 #include "properties/spline/generate.hpp"
 #include "properties/spline/laws.hpp"
+#include "properties/stochastic_rounding.hpp"
 
 namespace opconform::spline {
 namespace {
@@ -57,6 +58,30 @@ Case adjoint_case(Draw& draw) {
   return {{backward, forward}, "adjoint"};
 }
 
+// Each element of the first result is one term, with the factors `first`, `last` and ones.
+Call one_product(Draw& draw, double first, double last) {
+  const std::string& op = draw.setting.op->name;
+  Sizes sizes;
+  for (const char letter : std::string_view("ENDSKIO")) sizes.extents[letter] = 1;
+  const bool gives_grad_x = op.ends_with("_x") || op == "spline_conv_backward";
+  sizes.extents[gives_grad_x ? 'I' : op.ends_with("_basis") ? 'E' : 'O'] = kRoundedElements;
+  if (op.starts_with("spline_conv")) {
+    sizes.kernel_size = {2};
+    sizes.is_open = {1};
+    sizes.extents['K'] = 2;
+  }
+  Call call = generate_call(draw, sizes, Values::kPositive);
+  const auto fill = [](Tensor& tensor, double value) {
+    tensor = Tensor::of_reals(tensor.dtype(), tensor.shape(), std::vector(tensor.size(), value));
+  };
+  const std::vector<Tensor*> factors = factors_of(call);
+  for (Tensor* factor : factors) fill(*factor, 1);
+  fill(*factors.front(), first);
+  fill(*factors.back(), last);
+  if (op.starts_with("spline_conv")) fill(call.tensor("pseudo"), 0);
+  return call;
+}
+
 }  // namespace
 
 std::vector<CheckKind> law_checks(const std::string& op) {
@@ -65,7 +90,7 @@ std::vector<CheckKind> law_checks(const std::string& op) {
     return {{"partition_of_unity", "Each row of the basis sums to 1.", kLawCases, unity_case}};
   }
   if (forward == "spline_basis") return {};
-  std::vector<CheckKind> checks;
+  std::vector<CheckKind> checks{stochastic_check(one_product)};
   if (op == forward) {
     checks.push_back({"linearity", "The result is linear in x.", kLawCases, linearity_case});
   } else {

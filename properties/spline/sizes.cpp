@@ -182,6 +182,9 @@ void lengthen(Draw& draw, Sizes& sizes, char letter, int64_t length, int64_t cos
     sizes.topology = Topology::kRandom;
     fixed += "EN";
   }
+  // A weight's gradient sums only the edges that use it.
+  if (letter == 'E' && length > (1 << 16) && op.ends_with("_weight"))
+    sizes.extents['K'] = std::min<int64_t>(sizes['K'], 2);
   fit_cost(sizes, op, fixed, cost);
   if (length < (1 << 16) || cost_of(sizes, op) < 16 * cost) return;
   // At such a length one element on every other axis must do, but for one pair.
@@ -295,6 +298,20 @@ Sizes blocked_sizes(Draw& draw) {
   }
   if (is_conv(op)) sizes.extents['N'] = 1 + sizes['E'] / draw.pick<int64_t>({1, 2, 8});
   fit_cost(sizes, op, "IO", is_basis(op) ? kLongCost : kBlockedCost);
+  return sizes;
+}
+
+Sizes specialized_sizes(Draw& draw) {
+  const std::string_view op = op_of(draw);
+  const int64_t dimensions = 1 + draw.index / 3 % 3;
+  Sizes sizes = sizes_up_to(draw, 5, dimensions);
+  sizes.degree = 1 + draw.index % 3;
+  sizes.extents['S'] = power(sizes.degree + 1, dimensions);
+  sizes.extents['K'] = sizes['S'] + draw.extent(2 * sizes['S']);
+  if (has_kernel(op)) draw_kernel(draw, sizes, dimensions, 2, 5);
+  sizes.extents['E'] = (sizes['S'] > 16 ? 128 : 256) + draw.extent(64);
+  if (is_conv(op)) sizes.extents['N'] = sizes['E'] / draw.pick<int64_t>({1, 4});
+  fit_cost(sizes, op, "ENSKD", kLongCost);
   return sizes;
 }
 

@@ -55,7 +55,10 @@ Sizes swept_sizes(Draw& draw);
 Sizes long_sizes(Draw& draw, std::string_view axes, int tiers);
 // Edges and channels all large enough for a blocked matrix product.
 Sizes blocked_sizes(Draw& draw);
+// Hundreds of edges at each degree in one to three dimensions, which kernels specialize on.
+Sizes specialized_sizes(Draw& draw);
 
 constexpr int kLengthTiers = 8;
+constexpr int kSpecializations = 9;
 
 }  // namespace opconform::spline

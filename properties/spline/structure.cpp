@@ -123,6 +123,12 @@ Tensor draw_scattered_pseudo(Stream& stream, const Sizes& sizes, DType dtype) {
   });
 }
 
+Tensor centred_pseudo(Stream& stream, const Sizes& sizes, DType dtype) {
+  return pseudo_by(stream, sizes, dtype, [](int64_t cells, bool) {
+    return 0.5 / static_cast<double>(std::max<int64_t>(cells, 1));
+  });
+}
+
 Tensor draw_dyadic_pseudo(Stream& stream, const Sizes& sizes, DType dtype, int bits) {
   const int64_t steps = int64_t{1} << bits;
   return pseudo_by(stream, sizes, dtype, [&](int64_t cells, bool may_be_knot) {

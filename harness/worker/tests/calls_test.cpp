@@ -171,6 +171,12 @@ TEST(PythonBackend, MayReturnScalarsTuplesAndNone) {
                           Tensor::of_integers(DType::kBool, {}, {1})));
 }
 
+TEST(PythonBackend, AnEmptyListIsNoOutputs) {
+  const Reply reply = Worker(spec_of(kUnrulyPython)).call(act("no_batches"));
+  EXPECT_EQ(reply.status, Reply::Status::kAnswered) << reply.message;
+  EXPECT_TRUE(reply.outputs.empty());
+}
+
 TEST(PythonBackend, MayKeepItsArguments) {
   Worker worker(spec_of(kUnrulyPython));
   worker.call(act("keep"));

@@ -152,6 +152,9 @@ class Backend:
     def several(self, x):
         return np.float16(1.5), None, x.astype(">f8"), True
 
+    def no_batches(self, x):
+        return []
+
     def nothing(self, x):
         return None
 

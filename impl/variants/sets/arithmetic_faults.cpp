@@ -113,6 +113,58 @@ void add_accumulator_faults(Set& set) {
       .witness(sum_of(kFloat32, {INFINITY, 1}));
 }
 
+// The sum over input channels of x times one slot's weight, for one edge and output channel.
+double slot_product(const Request& call, int64_t slot, int64_t output) {
+  const Array& x = call["x"];
+  const Array& weight = call["weight"];
+  const int64_t edge = slot / call["weight_index"].columns();
+  const int64_t first_row = call["weight_index"].integers[slot] * x.columns();
+  double total = 0;
+  for (int64_t i = 0; i < x.columns(); ++i) {
+    total +=
+        x.reals[edge * x.columns() + i] * weight.reals[(first_row + i) * weight.columns() + output];
+  }
+  return total;
+}
+
+// A convolution may store an intermediate, but not a running sum.
+void add_inner_sum_faults(Set& set) {
+  set.fault("slots_summed_in_storage", "spline_conv",
+            "each slot's matrix product is added to a float16 message")
+      .in({kFloat16})
+      .at("spline_weighting")
+      .after([](const Request& call, Results& out) {
+        const Array& basis = call["basis"];
+        const Rounder round(kFloat16);
+        std::ranges::fill(out[0].reals, 0);
+        for (int64_t slot = 0; slot < basis.size(); ++slot) {
+          for (int64_t o = 0; o < out[0].columns(); ++o) {
+            double& total = out[0].reals[slot / basis.columns() * out[0].columns() + o];
+            total = round(total + basis.reals[slot] * slot_product(call, slot, o));
+          }
+        }
+      })
+      .witness([](Name op) {
+        Request call = spline(op, {.type = kFloat16, .inputs = 1, .kernel = 2, .dimensions = 8});
+        call.erase("root_weight").erase("bias");
+        return filled(filled(filled(call, "pseudo", {0.5}), "x", {1}), "weight", {1 + 0x1p-5});
+      });
+  set.fault("basis_gradient_summed_in_storage", "spline_conv_backward",
+            "the gradient of the basis is summed in float16, and stalls at 2048")
+      .in({kFloat16})
+      .at("spline_weighting_backward_basis")
+      .around([](Request& call, const Variant::Plain&) {
+        Model narrow;
+        narrow.formats = [](Formats& use) { use.accumulate = use.store; };
+        return narrow.run(call);
+      })
+      .witness([](Name op) {
+        Request call = summing(op, kFloat16, {1}, 4096);
+        call["weight"].scale_slices(0, [](int64_t k) { return k; });
+        return call;
+      });
+}
+
 void add_operand_faults(Set& set) {
   set.fault("tf32_operands", kProducts, "float32 factors are cut to 11 bits")
       .in({kFloat32})
@@ -154,6 +206,15 @@ void add_rounding_faults(Set& set) {
       .in({kBFloat16, kFloat16})
       .formats([](Formats& use) { use.store.rounding = Format::Rounding::kTowardZero; })
       .witness(sum_of(kBFloat16, {512, 3}));
+  set.fault("truncates_under_stochastic", kSums, "declares stochastic rounding, and truncates")
+      .in({kFloat16})
+      .declares(R"("rounding": "stochastic")")
+      .formats([](Formats& use) { use.store.rounding = Format::Rounding::kTowardZero; })
+      .witness([](Name op) {
+        const auto rounds_up = [](const Results& out) { return std::fmod(out[0].reals[0], 1024); };
+        return Witness(std::vector(16, summing(op, kFloat16, {2048, 1.875})),
+                       [=](const auto& calls) { return std::ranges::any_of(calls, rounds_up); });
+      });
   set.fault("ties_round_away", "reduce_sum spline_weighting", "bfloat16 adds half a place and cuts")
       .in({kBFloat16})
       .formats([](Formats& use) { use.store.rounding = Format::Rounding::kNearestAway; })
@@ -192,6 +253,7 @@ void add_rounding_faults(Set& set) {
 
 const Registration kRegistration("core", [](Set& set) {
   add_accumulator_faults(set);
+  add_inner_sum_faults(set);
   add_operand_faults(set);
   add_rounding_faults(set);
 });
