@@ -69,6 +69,19 @@ Generator single(CallGenerator generate) {
   };
 }
 
+CheckKind followed_by(CheckKind kind, int cases, Generator generate) {
+  const int own = kind.cases;
+  kind.cases += cases;
+  kind.generate = [own, cases, first = kind.generate, second = std::move(generate)](Draw& draw) {
+    const int split = (draw.count * own + own + cases - 1) / (own + cases);
+    const bool is_first = draw.index < split;
+    draw.count = is_first ? split : draw.count - split;
+    draw.index -= is_first ? 0 : split;
+    return is_first ? first(draw) : second(draw);
+  };
+  return kind;
+}
+
 CheckKind strided_check(int cases, CallGenerator generate) {
   const auto with_layouts = [generate = std::move(generate)](Draw& draw) {
     Call call = generate(draw);

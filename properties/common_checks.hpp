@@ -13,6 +13,9 @@ using CallGenerator = std::function<Call(Draw&)>;
 // Cases of one call.
 Generator single(CallGenerator generate);
 
+// The check, and then so many cases of another generator. Each counts its own cases from 0.
+CheckKind followed_by(CheckKind kind, int cases, Generator generate);
+
 // "strided": transposed, sliced, offset and broadcast views, for a backend that takes them.
 CheckKind strided_check(int cases, CallGenerator generate);
 // "sequence": calls of one shape with other values, and of other shapes, in one case.

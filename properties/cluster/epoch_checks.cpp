@@ -37,8 +37,10 @@ Recipe small_recipe(Draw& draw, int64_t smallest_cluster, int64_t largest_cluste
   recipe.batch_size = draw.integer(1, 4);
   recipe.inner_edges = draw.integer(0, degree * nodes);
   recipe.outer_edges = draw.integer(0, degree * nodes);
-  recipe.channels = draw.integer(1, 4);
-  recipe.attributes = draw.integer(1, 3);
+  // Rows of a vector or more often take another path.
+  const bool is_wide = draw.chance(0.3);
+  recipe.channels = is_wide ? 7 + draw.extent(32) : draw.integer(1, 4);
+  recipe.attributes = is_wide ? 7 + draw.extent(32) : draw.integer(1, 3);
   return recipe;
 }
 
@@ -188,10 +190,11 @@ Call any_large(Draw& draw) {
       recipe.inner_edges = 2 * many(2000);
       break;
     case 2:
-      recipe.cluster_sizes.assign(many(100), 3);
+      // Edges enough that some join batches 256 apart, which a byte cannot tell apart.
+      recipe.cluster_sizes.assign(64 + many(100), 3);
       recipe.batch_size = draw.index % 2 == 0 ? 1 : draw.extent(300);
       recipe.inner_edges = 60 * std::ssize(recipe.cluster_sizes);
-      recipe.outer_edges = std::ssize(recipe.cluster_sizes);
+      recipe.outer_edges = 20 * std::ssize(recipe.cluster_sizes);
       break;
     case 3:
       recipe.channels = draw.extent(draw.limit(1100));

@@ -82,6 +82,13 @@ int64_t long_size(const Draw& draw, int64_t standard) {
   return std::max(draw.limit(standard), standard / 4);
 }
 
+// So few values that many samples round to `high`, and what a generator does with those shows.
+Case coarse_case(Draw& draw) {
+  constexpr int kSteps = 32;
+  const int precision = std::min(format_of(draw.setting.dtype).precision, 24);
+  return one_call(draw, {1 << 17}, {1, 1 + std::ldexp(kSteps, 1 - precision)}, kFitLaw);
+}
+
 Case distribution_case(Draw& draw) {
   constexpr std::array<Bounds, 3> kBounds{{kUnit, kSigned, {2, 7}}};
   const int64_t size = long_size(draw, draw.index % 3 == 0 ? 1 << 20 : 1 << 17);
@@ -174,7 +181,11 @@ std::vector<DType> other_dtypes(const Setting& setting) {
 Case dtype_case(Draw& draw) {
   const std::vector<DType> others = other_dtypes(draw.setting);
   const Shape shape = draw_shape_near(draw, 1 << 13, 2);
-  Case test = one_call(draw, shape, kUnit, kResolutionLaw);
+  // Bounds that the input's type may not hold either.
+  const double far = draw.setting.dtype == DType::kFloat16 ? 1024 : 0x1p40;
+  const std::array<Bounds, 3> bounds{{kUnit, {-0.25, 0}, {0, far}}};
+  const size_t round = draw.index / others.size();
+  Case test = one_call(draw, shape, bounds[round % 3], round % 3 == 1 ? kFitLaw : kResolutionLaw);
   test.calls[0].at("x") = draw_input(draw.data, others[draw.index % others.size()], shape);
   test.calls[0].at("dtype") = std::string(name_of(draw.setting.dtype));
   return test;
@@ -192,6 +203,18 @@ Case input_case(Draw& draw) {
   return test;
 }
 
+// An output that takes a broadcast input's layout repeats itself.
+CheckKind strided() {
+  CheckKind kind = strided_check(48, [](Draw& draw) {
+    const Shape shape = draw_shape_near(draw, 1 << 10, 2 + draw.index % 2);
+    return draw.index % 4 == 0 ? small_call(draw) : request(draw, shape, kUnit, draw_seed(draw));
+  });
+  kind.generate = [with_layouts = kind.generate](Draw& draw) {
+    return Case{with_layouts(draw).calls, kNoRepeatsLaw};
+  };
+  return kind;
+}
+
 bool is_deterministic(const Setting& setting) { return !setting.contract.nondeterministic; }
 
 }  // namespace
@@ -205,8 +228,10 @@ std::vector<CheckKind> uniform_checks() {
       {"shape", "Any rank and size has its shape and type, and every element is drawn.", 24,
        shape_case},
       {"empty", "A shape with an empty axis gives an empty output.", 6, single(empty_call)},
-      {"range", "Usual, negative, offset, narrow, tiny and huge ranges are kept and filled.", 42,
-       range_cases(draw_bounds)},
+      followed_by(
+          {"range", "Usual, negative, offset, narrow, tiny and huge ranges are kept and filled.",
+           42, range_cases(draw_bounds)},
+          1, coarse_case),
       {"wide", "A float16 range whose width or midpoint overflows in float16.", 3,
        range_cases(draw_wide_bounds), holds_wide_bounds},
       {"fine_bounds", "Bounds that float32 cannot hold.", 8, range_cases(draw_fine_bounds),
@@ -229,10 +254,10 @@ std::vector<CheckKind> uniform_checks() {
 
 std::vector<CheckKind> like_checks() {
   return {
-      {"dtype", "The dtype argument wins over the input's type.", 14, dtype_case,
+      {"dtype", "The dtype argument wins over the input's type.", 21, dtype_case,
        [](const Setting& setting) { return !other_dtypes(setting).empty(); }},
       {"input", "The input's values, NaN and infinity included, change nothing.", 12, input_case},
-      strided_check(12, small_call)};
+      strided()};
 }
 
 }  // namespace opconform

@@ -111,6 +111,7 @@ Statistics fit_statistics(const Sample& sample) {
   const std::array whole{Coordinate{&sample}};
   add_worst(statistics, cell_statistics("bins", "the distribution has a hole or a spike",
                                         "elements of " + sample.name, whole, sample.size()));
+  statistics.push_back(echoes(sample));
   return statistics;
 }
 

@@ -156,6 +156,25 @@ int64_t shortest_size(std::span<const Sample> samples) {
   return std::ranges::min_element(samples, {}, &Sample::size)->size();
 }
 
+// Independent samples of any one distribution are exchangeable. So where just one of the next two
+// elements equals a sample, each is as likely to be that one.
+Statistic echoes(const Sample& sample) {
+  int64_t next = 0;
+  int64_t after_next = 0;
+  for (int64_t flat = 0; flat + 2 < sample.size(); flat += 3) {
+    const std::span<const double> three = std::span(sample.units).subspan(flat, 3);
+    if (three[1] == three[2]) continue;
+    next += three[0] == three[1] ? 1 : 0;
+    after_next += three[0] == three[2] ? 1 : 0;
+  }
+  return {"echoes",
+          next + after_next == 0 ? 1 : binomial_tails(next, next + after_next, {0.5, 0.5}),
+          fmt::format("in {}, {} elements equal the next one and {} the one after, expected about "
+                      "as many of each",
+                      sample.name, next, after_next),
+          "an earlier sample is given again, perhaps in place of a rejected one"};
+}
+
 Statistic duplicates(std::string name, std::string meaning, std::span<const Sample> samples,
                      int64_t longest_block) {
   const Sequence sequence(samples);

@@ -9,6 +9,9 @@
 
 namespace opconform {
 
+// Whether an element equals the next one as often as it equals the one after.
+Statistic echoes(const Sample& sample);
+
 // How many elements equal an earlier one of their block, in blocks of at most `longest_block`.
 Statistic duplicates(std::string name, std::string meaning, std::span<const Sample> samples,
                      int64_t longest_block);

@@ -4,11 +4,11 @@
 #include <array>
 
 #include "properties/common_checks.hpp"
+#include "properties/reduction/calls.hpp"
 #include "properties/reduction/exact_terms.hpp"
-#include "properties/reduction/forms.hpp"
 #include "properties/reduction/laws.hpp"
+#include "properties/reduction/long_calls.hpp"
 #include "properties/reduction/palettes.hpp"
-#include "properties/reduction/values.hpp"
 #include "properties/stochastic_rounding.hpp"
 
 namespace opconform::reduction {
@@ -18,47 +18,6 @@ using Condition = bool (*)(const Setting&);
 
 constexpr int kShortLengths = 70;
 constexpr int kTileCases = 7 * 3 * 3;
-constexpr int kLongCases = 10;
-constexpr int kWideCases = 8;
-constexpr int64_t k2To16 = int64_t{1} << 16;
-constexpr int64_t k2To20 = int64_t{1} << 20;
-
-Reducer reducer_of(const Setting& setting) { return reducer_named(setting.op->name); }
-
-// The dtype arguments that are valid for this op and input, and that the backend has.
-std::vector<DType> dtype_choices(const Setting& setting) {
-  const Reducer reducer = reducer_of(setting);
-  const bool needs_real =
-      reducer == Reducer::kMean || (reducer == Reducer::kNanSum && is_real(setting.dtype));
-  std::vector<DType> choices;
-  for (const DType dtype : needs_real ? real_dtypes() : all_dtypes()) {
-    if (adds(reducer) && setting.backend_has(dtype)) choices.push_back(dtype);
-  }
-  return choices;
-}
-
-bool needs_dtype(const Setting& setting) {
-  return reducer_of(setting) == Reducer::kMean && !is_real(setting.dtype);
-}
-
-Call empty_call(const Setting& setting, const Form& form, std::optional<DType> dtype) {
-  if (!dtype && needs_dtype(setting) && !dtype_choices(setting).empty()) {
-    dtype = dtype_choices(setting)[0];
-  }
-  Call call{setting.op->name, {{"x"}, {"dims"}, {"keepdim", form.keepdim}, {"dtype"}}};
-  call.at("x") = Tensor(setting.dtype, form.shape);
-  if (form.dims) call.at("dims") = *form.dims;
-  if (dtype) call.at("dtype") = std::string(name_of(*dtype));
-  return call;
-}
-
-Call filled(Draw& draw, const Form& form, Filler fill = ordinary_values,
-            std::optional<DType> dtype = {}) {
-  Call call = empty_call(draw.setting, form, dtype);
-  Canvas canvas(draw, call);
-  fill(canvas);
-  return call;
-}
 
 // Cases with these values, of up to so many terms in each output and elements in all.
 CallGenerator with_values(Filler fill, int64_t max_length, int64_t max_elements) {
@@ -68,9 +27,6 @@ CallGenerator with_values(Filler fill, int64_t max_length, int64_t max_elements)
     return filled(draw, sized(draw, longest, max_elements), fill);
   };
 }
-
-// A little past `size`, and often by no multiple of any tile.
-int64_t past(Draw& draw, int64_t size) { return size + draw.extent(size / 16); }
 
 Call axes_call(Draw& draw) {
   constexpr std::array kRanks{2, 3, 4, 3, 4, 4, 3, 1};
@@ -108,85 +64,6 @@ Call whole_call(Draw& draw) {
   return filled(draw, placed(draw, Placement::kWhole, length, 1));
 }
 
-// Kernels seldom differ in structure from type to type, so the costliest sizes go to two types.
-bool gets_costly_sizes(const Setting& setting) {
-  const auto has = [&](DType dtype) { return setting.backend_has(dtype); };
-  const auto earlier = std::ranges::count_if(all_dtypes().begin(),
-                                             std::ranges::find(all_dtypes(), setting.dtype), has);
-  return setting.effort == Effort::kDeep || (setting.effort == Effort::kStandard && earlier < 2);
-}
-
-Call long_call(Draw& draw) {
-  using enum Placement;
-  struct Size {
-    Placement placement;
-    int64_t length;
-    int64_t outputs;
-    // Wraps a counter to zero, and lets a mean be exact with every term non-zero.
-    bool is_power_of_two = false;
-  };
-  const int64_t far = gets_costly_sizes(draw.setting) ? k2To20 : 2 * k2To16;
-  const std::array<Size, kLongCases> sizes{{{kInner, k2To16, 3},
-                                            {kOuter, k2To16, 3},
-                                            {kMiddle, k2To16, 4},
-                                            {kSplit, k2To16, 2},
-                                            {kInner, k2To16, 2, true},
-                                            {kOuter, k2To16, 2, true},
-                                            {kWhole, k2To20, 1},
-                                            {kWhole, far, 1, true},
-                                            {kOuter, far, 2},
-                                            {kInner, far, 2}}};
-  const Size& size = sizes[draw.index % sizes.size()];
-  const int64_t base = draw.setting.effort == Effort::kDeep ? draw.limit(size.length) : size.length;
-  const int64_t length = size.is_power_of_two ? base : past(draw, base);
-  return filled(draw, placed(draw, size.placement, length, size.outputs));
-}
-
-Call wide_call(Draw& draw) {
-  const auto placement = static_cast<Placement>(draw.index % 3);
-  const int turn = draw.index % kWideCases;
-  if (turn < 3) {
-    const int64_t outputs = past(draw, k2To16);
-    return filled(draw, placed(draw, placement, draw.integer(2, 3), outputs));
-  }
-  // Tiled kernels start where neither side is short.
-  const bool is_square = turn >= 6 && gets_costly_sizes(draw.setting);
-  const int64_t outputs = past(draw, is_square ? 1024 : int64_t{32} << draw.integer(0, 7));
-  const int64_t length = past(draw, is_square ? 1024 : draw.limit(2 * k2To16) / outputs);
-  return filled(draw, placed(draw, placement, length, outputs));
-}
-
-Call accumulator_call(Draw& draw) {
-  const bool is_mean = reducer_of(draw.setting) == Reducer::kMean;
-  const Placement placement = next_placement(draw);
-  if (draw.index % 4 == 0) {
-    // Past where a 16-bit type stops counting, and for a mean past where float16 ends.
-    const int64_t stall = draw.setting.dtype == DType::kBFloat16 ? 256 : 2048;
-    const int64_t far = is_mean ? k2To16 : 8192;
-    const int64_t length = past(draw, draw.index % 8 == 0 ? stall + 2 : far);
-    return filled(draw, placed(draw, placement, length, draw.integer(2, 4)), all_ones);
-  }
-  // Each scale in turn, from 4 terms to past 2^17.
-  const int64_t scale = std::min(int64_t{4} << draw.index * 7 % 33 / 2, draw.limit(2 * k2To16));
-  const int64_t length = draw.chance(is_mean ? 0.7 : 0.2) ? scale : scale + draw.extent(scale / 2);
-  const int64_t outputs = 1 + draw.extent(std::min<int64_t>(k2To16 / 4 / length, 40));
-  return filled(draw, placed(draw, placement, length, outputs), fill_cancelling_terms);
-}
-
-Call counter_call(Draw& draw) {
-  // A count that wraps to exactly zero is the only one that `any` can show.
-  constexpr std::array<int64_t, 3> kLimits{256, k2To16, 2048};
-  int64_t length = kLimits[draw.index % kLimits.size()];
-  if (reducer_of(draw.setting) != Reducer::kAny) length = past(draw, length) | 1;
-  return filled(draw, placed(draw, next_placement(draw), length, 2), counted_values);
-}
-
-// Odd and past 2^24, so float32 cannot hold the count; and 255 times it is past 2^32.
-Call huge_call(Draw& draw) {
-  const int64_t length = (16 * k2To20 + 2 * k2To16 + draw.extent(k2To16)) | 1;
-  return filled(draw, {{length}}, counted_values);
-}
-
 Call range_call(Draw& draw) {
   if (draw.index % 8 != 7) return with_values(far_and_near_values, 600, 3000)(draw);
   const int64_t length = past(draw, k2To16 / 2);
@@ -214,6 +91,23 @@ Call dtype_call(Draw& draw) {
   const Filler fill = is_real(draw.setting.dtype) ? fill_cancelling_terms : ordinary_values;
   const int64_t length = int64_t{4} << draw.integer(0, 10);
   return filled(draw, placed(draw, next_placement(draw), length, 3), fill, dtype);
+}
+
+// A kernel that is cached by shape must still follow the dtype argument.
+Case dtypes_in_turn(Draw& draw) {
+  const Form form = any_axes(draw, draw.integer(1, 3));
+  Case test{{filled(draw, form, all_ones)}};
+  for (const DType dtype : dtype_choices(draw.setting)) {
+    test.calls.push_back(filled(draw, form, all_ones, dtype));
+  }
+  test.calls.push_back(test.calls.front());
+  return test;
+}
+
+Call threaded_dtype_call(Draw& draw) {
+  const DType dtype = draw.pick(dtype_choices(draw.setting));
+  return filled(draw, threaded_form(draw), is_real(dtype) ? ordinary_values : converted_values,
+                dtype);
 }
 
 // With a few long cases, since a NaN or an infinity may be lost where partial results meet.
@@ -254,6 +148,10 @@ Call invalid_call(Draw& draw) {
 Call varied_call(Draw& draw) {
   if (draw.chance(0.5)) return filled(draw, any_axes(draw, draw.integer(1, 4)));
   return filled(draw, sized(draw, 1100, 5000));
+}
+
+Call viewed_call(Draw& draw) {
+  return draw.index % 12 == 11 ? filled(draw, threaded_form(draw)) : varied_call(draw);
 }
 
 // Only a long reduction is likely to keep scratch space or flags between calls.
@@ -328,6 +226,19 @@ CheckKind kind(std::string name, std::string purpose, int cases, CallGenerator g
   return {std::move(name), std::move(purpose), cases, single(std::move(generate)), applies};
 }
 
+// A pool's threads may run with other floating-point modes than the caller's.
+CheckKind also_threaded(CheckKind check, Filler fill) {
+  return followed_by(std::move(check), 5, single([fill](Draw& draw) {
+                       return filled(draw, threaded_form(draw), fill);
+                     }));
+}
+
+CheckKind dtype_check() {
+  const CheckKind check =
+      kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype);
+  return followed_by(followed_by(check, 4, dtypes_in_turn), 5, single(threaded_dtype_call));
+}
+
 std::vector<CheckKind> all_kinds() {
   return {
       kind("axes",
@@ -356,14 +267,15 @@ std::vector<CheckKind> all_kinds() {
            accumulator_call, adds_reals),
       kind("overflow", "Sums at and past the end of the type's range.", 20,
            with_values(overflowing_values, 70, 500), may_overflow),
-      kind("subnormal", "Subnormal inputs and results.", 20,
-           with_values(subnormal_values, 200, 1000), on_reals),
+      also_threaded(kind("subnormal", "Subnormal inputs and results.", 20,
+                         with_values(subnormal_values, 200, 1000), on_reals),
+                    subnormal_values),
       kind("zeros", "Zeros of both signs.", 10, with_values(signed_zeros, 200, 1000), on_reals),
       kind("infinite", "Infinities at any position, of one sign or both.", 24,
            with_special_values(infinite_values), on_reals),
       kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
-      kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype),
-      strided_check(60, varied_call),
+      dtype_check(),
+      strided_check(60, viewed_call),
       sequence(),
       repeat_check(4, rounded_call),
       reversal_check(4, varied_call),

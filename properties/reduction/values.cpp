@@ -247,7 +247,8 @@ void nan_values(Canvas& canvas) {
   // One NaN decides any other op, and a second would hide a lost one.
   const int64_t rounds = reducer_of(canvas) == Reducer::kNanSum ? canvas.length() / 16 : 0;
   for (int64_t round = 0; round <= std::min<int64_t>(rounds, 200); ++round) canvas.plant(palette);
-  if (canvas.index % 4 == 2) canvas.flood(palette);
+  // Among the short cases and among the long ones, where NaN fills whole blocks.
+  if (canvas.index % 4 == 1 || canvas.index % 4 == 2) canvas.flood(palette);
 }
 
 }  // namespace opconform::reduction

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
 
 #include "properties/judge.hpp"
 #include "properties/spline/generate.hpp"
@@ -15,6 +16,16 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 void scale(Tensor& tensor, int64_t exponent) {
   std::vector<double> values = tensor.reals();
   for (double& value : values) value = std::ldexp(value, static_cast<int>(exponent));
+  tensor = Tensor::of_reals(tensor.dtype(), tensor.shape(), values);
+}
+
+void scale_slices(Tensor& tensor, size_t axis, const std::vector<int64_t>& exponents) {
+  const int64_t stride = row_major_strides(tensor.shape())[axis];
+  std::vector<double> values = tensor.reals();
+  for (size_t flat = 0; flat < values.size(); ++flat) {
+    values[flat] =
+        std::ldexp(values[flat], static_cast<int>(exponents[flat / stride % exponents.size()]));
+  }
   tensor = Tensor::of_reals(tensor.dtype(), tensor.shape(), values);
 }
 
@@ -65,7 +76,9 @@ std::vector<Spoiler> spoilers_for(Draw& draw, const Sizes& sizes) {
 }  // namespace
 
 Call generate_range_call(Draw& draw) {
-  const Sizes sizes = draw.pick({tiny_sizes, small_sizes, vector_sizes})(draw);
+  const Sizes sizes = draw.index % 17 == 16
+                          ? paired_sizes(draw)
+                          : draw.pick({tiny_sizes, small_sizes, vector_sizes})(draw);
   const bool overflows = draw.index % 11 == 10;
   const Values mixed = draw.chance(0.6) ? Values::kExact : Values::kFull;
   Call call = generate_call(draw, sizes, overflows ? Values::kPositive : mixed);
@@ -84,7 +97,7 @@ Call generate_range_call(Draw& draw) {
     if (count > 1) scale(second, 4);
     return call;
   }
-  switch (draw.index / count % 5) {
+  switch (draw.index / count % 6) {
     case 0:
       scale(first, subnormal);
       break;
@@ -102,14 +115,45 @@ Call generate_range_call(Draw& draw) {
       if (count > 1) scale(second, -exponent + draw.data.integer(0, 4));
       break;
     }
+    case 4:
+      // The smallest normal numbers, which no contract may flush.
+      scale(first, format.min_exponent);
+      break;
     default:
       scale(first, draw.data.integer(format.min_exponent + 3, -4));
   }
   return call;
 }
 
+Call generate_uneven_call(Draw& draw) {
+  const Sizes sizes = vector_sizes(draw);
+  Call call = generate_call(draw, sizes, Values::kFull);
+  std::vector<const Parameter*> factors;
+  std::string letters;
+  for (const Parameter& parameter : draw.setting.op->parameters) {
+    if (parameter.kind != Parameter::Kind::kData || parameter.name == "pseudo") continue;
+    if (call.has(parameter.name)) factors.push_back(&parameter);
+    std::ranges::copy_if(parameter.axes, std::back_inserter(letters),
+                         [&](char letter) { return letters.find(letter) == std::string::npos; });
+  }
+  const char letter = letters[draw.index % letters.size()];
+  const int reach = std::min(format_of(draw.setting.dtype).max_exponent / 2, 20);
+  std::vector<int64_t> exponents(sizes[letter]);
+  for (int64_t& exponent : exponents) exponent = draw.data.integer(-reach, reach);
+  for (const Parameter* factor : factors) {
+    const size_t axis = factor->axes.find(letter);
+    if (axis == std::string::npos) continue;
+    scale_slices(call.tensor(factor->name), axis, exponents);
+    // The next factor undoes it, so that the term of a small value is as large as any.
+    for (int64_t& exponent : exponents) exponent = -exponent;
+  }
+  return call;
+}
+
 Call generate_special_call(Draw& draw) {
-  const Sizes sizes = draw.chance(0.4) ? vector_sizes(draw) : small_sizes(draw);
+  const Sizes sizes = draw.index % 7 == 6 ? paired_sizes(draw)
+                      : draw.chance(0.4)  ? vector_sizes(draw)
+                                          : small_sizes(draw);
   Call call = generate_call(draw, sizes, Values::kFull);
   const std::vector<Tensor*> factors = factors_of(call);
   Tensor& factor = *factors[draw.index % factors.size()];

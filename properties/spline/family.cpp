@@ -45,20 +45,6 @@ CheckKind length_check(std::string name, std::string purpose, const std::string&
           single(filled(sizes, {values}))};
 }
 
-// The check, and then so many cases of another generator. Each counts its own cases from 0.
-CheckKind followed_by(CheckKind kind, int cases, CallGenerator generate) {
-  const int own = kind.cases;
-  kind.cases += cases;
-  kind.generate = [=, first = kind.generate, second = single(std::move(generate))](Draw& draw) {
-    const int split = (draw.count * own + own + cases - 1) / (own + cases);
-    const bool is_first = draw.index < split;
-    draw.count = is_first ? split : draw.count - split;
-    draw.index -= is_first ? 0 : split;
-    return is_first ? first(draw) : second(draw);
-  };
-  return kind;
-}
-
 CheckKind accumulation_check(const std::string& op) {
   constexpr int kDriftTiers = 4;
   const std::string summed = summed_axes(op);
@@ -73,7 +59,24 @@ CheckKind accumulation_check(const std::string& op) {
   return followed_by(
       length_check("accumulation", "Long sums of one sign, which stall a narrow accumulator.",
                    summed, kLengthTiers - 1, Values::kPositive),
-      kDriftTiers * static_cast<int>(drifting.size()), filled(sizes, {Values::kEqual}));
+      kDriftTiers * static_cast<int>(drifting.size()), single(filled(sizes, {Values::kEqual})));
+}
+
+CheckKind blocked_check(const std::string& op) {
+  const auto exact = [](Sizes (*sizes)(Draw&)) { return single(filled(sizes, {Values::kExact})); };
+  CheckKind kind{"blocked", "Several axes large enough for a blocked or a specialized kernel.", 5,
+                 exact(blocked_sizes)};
+  if (op.starts_with("spline_basis")) return kind;
+  kind = followed_by(kind, kSpecializations, exact(specialized_sizes));
+  kind = followed_by(kind, kPairings, exact(paired_sizes));
+  return op.starts_with("spline_conv") ? followed_by(kind, 2, exact(ladder_sizes)) : kind;
+}
+
+CheckKind blocked_precision_check(const std::string& op) {
+  CheckKind kind{"blocked_precision", "Full mantissas on the path of a blocked kernel.", 5,
+                 single(filled(blocked_sizes, {Values::kSparseFull}))};
+  if (!op.starts_with("spline_basis")) return kind;
+  return followed_by(kind, kSpecializations, single(filled(specialized_sizes, {Values::kFull})));
 }
 
 std::vector<CheckKind> checks_of(const std::string& op) {
@@ -83,6 +86,10 @@ std::vector<CheckKind> checks_of(const std::string& op) {
   const CallGenerator ordinary = filled(small_sizes, {kFull, kExact});
   const CallGenerator any_size = [=](Draw& draw) {
     return draw.chance(0.1) ? filled(swept_sizes, {kExact})(draw) : ordinary(draw);
+  };
+  // A kernel for large calls may ask for dense rows where the one for small calls does not.
+  const CallGenerator in_views = [=](Draw& draw) {
+    return draw.index % 7 == 6 ? filled(paired_sizes, {kExact})(draw) : any_size(draw);
   };
   // Only a larger call is likely to keep packed weights or scratch space.
   const CallGenerator in_sequence = [=](Draw& draw) {
@@ -103,13 +110,10 @@ std::vector<CheckKind> checks_of(const std::string& op) {
                    kLengthTiers, kExact),
       length_check("long_precision", "Full mantissas on the paths that long axes take.", axes,
                    kLengthTiers - 1, kSparseFull),
-      followed_by({"blocked", "Sizes large enough for a blocked or a specialized kernel.", 5,
-                   single(filled(blocked_sizes, {kExact}))},
-                  kSpecializations, filled(specialized_sizes, {kExact})),
-      {"blocked_precision", "Full mantissas on the path of a blocked kernel.", 5,
-       single(filled(blocked_sizes, {kSparseFull}))},
+      blocked_check(op),
+      blocked_precision_check(op),
       {"empty", "No edges.", 6, single(generate_edgeless_call)},
-      strided_check(60, any_size),
+      strided_check(60, in_views),
       sequence_check(8, in_sequence),
       repeat_check(8, filled(repeated_sizes, {kFull})),
       invalid_check(32, generate_invalid_call)};
@@ -118,8 +122,9 @@ std::vector<CheckKind> checks_of(const std::string& op) {
                       single(filled(knot_sizes, {kKnots}))});
   }
   if (op != "spline_basis") {
-    checks.push_back(
-        {"range", "Subnormal, tiny and huge factors.", 60, single(generate_range_call)});
+    checks.push_back(followed_by(
+        {"range", "Subnormal, tiny, huge and uneven factors.", 72, single(generate_range_call)}, 18,
+        single(generate_uneven_call)));
     checks.push_back({"special",
                       "A NaN or an infinity reaches the results that depend on it, and no other.",
                       48, single(generate_special_call)});

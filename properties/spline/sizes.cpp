@@ -259,7 +259,7 @@ Sizes knot_sizes(Draw& draw) {
   const int64_t dimensions = draw.pick<int64_t>({1, 1, 2});
   draw_kernel(draw, sizes, dimensions, 6,
               std::min(100 / dimensions / dimensions, largest_kernel_size(draw.setting)));
-  sizes.extents['E'] = draw.integer(24, 64);
+  sizes.extents['E'] = draw.index % 8 == 7 ? 256 + draw.extent(64) : draw.integer(24, 64);
   if (is_conv(op_of(draw))) sizes.extents['N'] = sizes['E'];
   return sizes;
 }
@@ -303,15 +303,51 @@ Sizes blocked_sizes(Draw& draw) {
 
 Sizes specialized_sizes(Draw& draw) {
   const std::string_view op = op_of(draw);
-  const int64_t dimensions = 1 + draw.index / 3 % 3;
-  Sizes sizes = sizes_up_to(draw, 5, dimensions);
-  sizes.degree = 1 + draw.index % 3;
+  // Each degree in one to three dimensions, then degree 1 in four to six.
+  const int turn = draw.index % kSpecializations;
+  const int64_t dimensions = turn < 9 ? 1 + turn / 3 : turn - 5;
+  Sizes sizes = sizes_up_to(draw, 5, 1);
+  sizes.degree = turn < 9 ? 1 + turn % 3 : 1;
   sizes.extents['S'] = power(sizes.degree + 1, dimensions);
   sizes.extents['K'] = sizes['S'] + draw.extent(2 * sizes['S']);
-  if (has_kernel(op)) draw_kernel(draw, sizes, dimensions, 2, 5);
-  sizes.extents['E'] = (sizes['S'] > 16 ? 128 : 256) + draw.extent(64);
+  if (has_kernel(op))
+    draw_kernel(draw, sizes, dimensions, sizes.degree + 1, sizes.degree + (dimensions > 3 ? 2 : 3));
+  // The basis has no channels, so it can afford more edges.
+  const int64_t edges = is_basis(op) ? 16384 / sizes['S'] : sizes['S'] > 16 ? 128 : 256;
+  sizes.extents['E'] = edges + draw.extent(64);
   if (is_conv(op)) sizes.extents['N'] = sizes['E'] / draw.pick<int64_t>({1, 4});
   fit_cost(sizes, op, "ENSKD", kLongCost);
+  return sizes;
+}
+
+Sizes paired_sizes(Draw& draw) {
+  const std::string_view op = op_of(draw);
+  const auto in_band = [&](int band) {
+    const int64_t top = int64_t{8} << band;
+    return draw.chance(0.25) ? top : draw.integer(top / 2 + 1, top - 1);
+  };
+  const int turn = draw.index % kPairings;
+  Sizes sizes = sizes_up_to(draw, 3, 1);
+  if (has_kernel(op)) draw_kernel(draw, sizes, 1, 2, 4);
+  if (turn < 10 || is_basis(op)) {
+    sizes.extents['E'] = draw.integer(129, 288);
+    if (is_conv(op)) sizes.extents['N'] = sizes['E'] / draw.pick<int64_t>({1, 2, 8});
+    if (!is_basis(op)) sizes.extents[turn % 2 == 0 ? 'I' : 'O'] = in_band(turn / 2);
+  } else {
+    sizes.extents['I'] = in_band(2 + (turn - 10) % 3);
+    sizes.extents['O'] = in_band(2 + (turn - 10) / 3);
+  }
+  return sizes;
+}
+
+Sizes ladder_sizes(Draw& draw) {
+  // The top rung is 513, or 2,049 in some deep cases.
+  const int64_t rungs = 3 * (std::ilogb(draw.limit(512)) - 1);
+  Sizes sizes = sizes_up_to(draw, 2, 1);
+  sizes.topology = Topology::kLadder;
+  sizes.extents['N'] = rungs;
+  sizes.extents['E'] = 0;
+  for (int64_t rung = 0; rung < rungs; ++rung) sizes.extents['E'] += ladder_degree(rung);
   return sizes;
 }
 

@@ -20,6 +20,7 @@ enum class Topology {
   kIsolatedEnds,
   kStarIn,  // one node receives every edge
   kStarOut,
+  kLadder,  // in-degrees and out-degrees at each power of two, and beside it
 };
 
 struct Sizes {
@@ -55,10 +56,18 @@ Sizes swept_sizes(Draw& draw);
 Sizes long_sizes(Draw& draw, std::string_view axes, int tiers);
 // Edges and channels all large enough for a blocked matrix product.
 Sizes blocked_sizes(Draw& draw);
-// Hundreds of edges at each degree in one to three dimensions, which kernels specialize on.
+// Hundreds of edges at each usual degree and number of dimensions, which kernels specialize on.
 Sizes specialized_sizes(Draw& draw);
+// Walks each two of the edges, the inputs and the outputs through the bands between tile widths.
+Sizes paired_sizes(Draw& draw);
+// A graph with a node on each side of every degree at which a kernel may change its schedule.
+Sizes ladder_sizes(Draw& draw);
+
+// Of node `rung` in a ladder.
+inline int64_t ladder_degree(int64_t rung) { return (int64_t{4} << rung / 3) + rung % 3 - 1; }
 
 constexpr int kLengthTiers = 8;
-constexpr int kSpecializations = 9;
+constexpr int kSpecializations = 12;
+constexpr int kPairings = 19;
 
 }  // namespace opconform::spline

@@ -15,7 +15,21 @@ struct Edge {
   int64_t sender;
 };
 
+std::vector<Edge> ladder_edges(Stream& stream, int64_t nodes) {
+  std::vector<int64_t> ends;
+  for (int64_t node = 0; node < nodes; ++node) ends.insert(ends.end(), ladder_degree(node), node);
+  std::vector<Edge> edges;
+  const std::vector<int64_t> receivers = stream.permutation(std::ssize(ends));
+  const std::vector<int64_t> senders = stream.permutation(std::ssize(ends));
+  const bool is_sorted = stream.chance(0.5);
+  for (size_t e = 0; e < ends.size(); ++e) {
+    edges.push_back({is_sorted ? ends[e] : ends[receivers[e]], ends[senders[e]]});
+  }
+  return edges;
+}
+
 std::vector<Edge> draw_edges(Stream& stream, const Sizes& sizes) {
+  if (sizes.topology == Topology::kLadder) return ladder_edges(stream, sizes['N']);
   const int64_t nodes = sizes['N'];
   const int64_t count = sizes['E'];
   const int64_t hub = stream.chance(0.5) ? 0 : nodes - 1;

@@ -1,4 +1,4 @@
-// The third set's faults in importing and fusing a model's random nodes.
+// The third set's fault in fusing a model's random nodes.
 #include <onnx/onnx_pb.h>
 
 #include <memory>
@@ -82,41 +82,12 @@ Witness draw_with_two_readers(Name) {
           [](Calls calls) { return calls[0][2].reals[0] == std::ranges::max(calls[0][0].reals); }};
 }
 
-void truncate_seed_attributes(Request& call) {
-  const Shape& bytes = call["model"].integers;
-  onnx::ModelProto model;
-  require(model.ParseFromString({bytes.begin(), bytes.end()}), "the model does not parse");
-  for (onnx::NodeProto& node : *model.mutable_graph()->mutable_node()) {
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.name() == "seed") attribute.set_f(std::trunc(attribute.f()));
-    }
-  }
-  call.set("model", bytes_of(model));
-}
-
-Witness draws_with_fractional_seeds(Name) {
-  onnx::ModelProto model;
-  for (const float value : {0.25F, 0.75F}) {
-    onnx::AttributeProto& seed = *add_draw(model).add_attribute();
-    seed.set_name("seed");
-    seed.set_type(onnx::AttributeProto::FLOAT);
-    seed.set_f(value);
-  }
-  return {{one_run(model)},
-          [](Calls calls) { return are_independent(calls[0][0].reals, calls[0][1].reals); }};
-}
-
 const Registration kRegistration("third", [](Set& set) {
   set.fault("random_node_recomputed", "onnx_run",
             "fusion copies a random node into its second reduction, which then draws afresh")
       .in({kFloat32})
       .with(redraw_for_later_readers)
       .witness(draw_with_two_readers);
-  set.fault("seed_attribute_truncated", "onnx_run",
-            "a seed attribute is cast to an integer, so 0.25 and 0.75 give one stream")
-      .in({kFloat32})
-      .before(truncate_seed_attributes)
-      .witness(draws_with_fractional_seeds);
 });
 
 }  // namespace
