@@ -62,13 +62,27 @@ class Confirmation {
   Confirmation(Backend& backend, Result& result) : backend_(backend), result_(result) {}
 
   void confirm(const Setting& setting) {
-    for (const Check& check : checks_for(under(setting, result_.contract, setting.effort))) {
-      if (!passes(check, {})) result_.unexplained.push_back(check.name());
-    }
+    const Result before = result_;
+    has_fault_ = false;
+    run_checks(setting);
+    has_fault_ = result_.unexplained.size() > before.unexplained.size();
+    if (!has_fault_ || flushes_in(result_) == flushes_in(before)) return;
+    result_ = before;
+    run_checks(setting);
   }
 
  private:
   static constexpr size_t kMostDepartures = 2;
+
+  static int64_t flushes_in(const Result& result) {
+    return std::ranges::count(result.findings, "subnormals", &Finding::key);
+  }
+
+  void run_checks(const Setting& setting) {
+    for (const Check& check : checks_for(under(setting, result_.contract, setting.effort))) {
+      if (!passes(check, {})) result_.unexplained.push_back(check.name());
+    }
+  }
 
   Declaration weakened_by(const std::vector<Finding>& departures) const {
     Declaration contract = result_.contract;
@@ -101,8 +115,10 @@ class Confirmation {
   }
 
   // A wider rounding admits almost any small error, so it never overrules its own experiment.
+  // Nor does a flush in an op with a fault, since a subnormal term that is lost looks like one.
   bool is_settled(const std::string& op, std::string_view key) const {
-    return key == "rounding" && std::ranges::any_of(result_.findings, [&](const Finding& finding) {
+    const bool is_suspect = key == "rounding" || (key == "subnormals" && has_fault_);
+    return is_suspect && std::ranges::any_of(result_.findings, [&](const Finding& finding) {
              return finding.op == op && finding.key == key && !finding.value.empty();
            });
   }
@@ -130,6 +146,7 @@ class Confirmation {
 
   Backend& backend_;
   Result& result_;
+  bool has_fault_ = false;  // in the setting that is being confirmed
 };
 
 }  // namespace
