@@ -233,13 +233,27 @@ CheckKind also_threaded(CheckKind check, Filler fill) {
                      }));
 }
 
+CheckKind range_check(Reducer reducer) {
+  CheckKind check =
+      kind("range", "Values from the whole range of the type, and values one bit apart.", 30,
+           range_call, has_range);
+  if (!selects(reducer)) return check;
+  // An extreme's values go by the index, so the sorts at even ones would never fill a vector.
+  return followed_by(check, 18, single([](Draw& draw) {
+                       draw.index *= 2;
+                       const int64_t length = 16 + draw.extent(300);
+                       return filled(draw, placed(draw, next_placement(draw), length, kLandmarks),
+                                     far_and_near_values);
+                     }));
+}
+
 CheckKind dtype_check() {
   const CheckKind check =
       kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype);
   return followed_by(followed_by(check, 4, dtypes_in_turn), 5, single(threaded_dtype_call));
 }
 
-std::vector<CheckKind> all_kinds() {
+std::vector<CheckKind> all_kinds(Reducer reducer) {
   return {
       kind("axes",
            "Every set of axes at ranks 1 to 4, named in every way, with and without keepdim.", 64,
@@ -257,8 +271,7 @@ std::vector<CheckKind> all_kinds() {
            whole_call),
       kind("exact", "Lengths around vector and tile widths, where every term shows in the result.",
            40, exact_call),
-      kind("range", "Values from the whole range of the type, and values one bit apart.", 30,
-           range_call, has_range),
+      range_check(reducer),
       kind("precision", "Sums of values with full mantissas.", 30,
            with_values(full_mantissas, 300, 2000), adds_reals),
       kind("rounding", "Sums of two terms, on and beside rounding ties.", 40, rounding_call,
@@ -293,7 +306,7 @@ std::vector<CheckKind> all_kinds() {
 }  // namespace
 
 std::vector<CheckKind> checks_of(Reducer reducer) {
-  std::vector<CheckKind> kinds = all_kinds();
+  std::vector<CheckKind> kinds = all_kinds(reducer);
   if (adds(reducer)) kinds.push_back(stochastic_check(one_addition));
   if (reducer != Reducer::kMean) return kinds;
   // A backend without a real type cannot be asked for the mean of integers.
