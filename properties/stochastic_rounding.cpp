@@ -57,11 +57,13 @@ Verdict judge_rounding(const Case& test, const std::vector<Reply>& replies,
   }
   for (size_t i = 0; i < test.calls.size(); ++i) {
     const Call& call = test.calls[i];
-    if (call.op != test.calls[0].op || !Unrounded(call, dtype, contract).is_near()) {
-      throw UserError(fmt::format("call {} is not of the form that {} judges", i + 1, kLaw));
-    }
-    const double nearer = Unrounded(call, dtype, contract).nearer();
-    if (std::ranges::count(replies[i].outputs[0].reals(), nearer) > 0) return {};
+    const auto misfit = [&] {
+      return UserError(fmt::format("call {} is not of the form that {} judges", i + 1, kLaw));
+    };
+    if (call.op != test.calls[0].op) throw misfit();
+    const Unrounded result(call, dtype, contract);
+    if (!result.is_near()) throw misfit();
+    if (std::ranges::count(replies[i].outputs[0].reals(), result.nearer()) > 0) return {};
   }
   const Unrounded first(test.calls[0], dtype, contract);
   return Verdict::failure(

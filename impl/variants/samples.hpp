@@ -23,6 +23,12 @@ inline std::function<void(Request&)> seeded_with(uint64_t (*change)(uint64_t)) {
   return [change](Request& call) { call.set("seed", change(call.seed())); };
 }
 
+inline Array bytes_of(const std::string& text) {
+  Array bytes(kUInt8, {std::ssize(text)});
+  std::ranges::transform(text, bytes.integers.begin(), [](unsigned char byte) { return byte; });
+  return bytes;
+}
+
 // The two tests below are for witnesses. They take samples of [0, 1), and allow five standard
 // deviations.
 

@@ -5,6 +5,9 @@
 
 namespace opconform::impl::variants {
 
+// The results of a witness's calls.
+using Calls = const std::vector<Results>&;
+
 // Holds 1, 2 and 3 in no simple order.
 Array pattern(Type type, const Shape& shape, uint64_t salt = 0);
 

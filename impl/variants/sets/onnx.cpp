@@ -13,13 +13,6 @@ constexpr const char* kLike = "RandomUniformLike";
 constexpr int64_t kDraws = 8192;
 
 using Node = onnx::NodeProto;
-using Calls = const std::vector<Results>&;
-
-Array bytes_of(const std::string& text) {
-  Array bytes(kUInt8, {std::ssize(text)});
-  std::ranges::transform(text, bytes.integers.begin(), [](unsigned char byte) { return byte; });
-  return bytes;
-}
 
 std::string text_of(const Array& bytes) { return {bytes.integers.begin(), bytes.integers.end()}; }
 

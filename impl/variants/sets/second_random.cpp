@@ -11,8 +11,6 @@ namespace {
 constexpr int64_t kDraws = 4096;
 constexpr size_t kThreadShare = 32768;
 
-using Calls = const std::vector<Results>&;
-
 void seed_threads_in_a_row(Model& model) {
   model.generate = [plain = model.generate](uint64_t seed, Words words) {
     for (size_t start = 0; start < words.size(); start += kThreadShare) {

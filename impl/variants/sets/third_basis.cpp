@@ -10,8 +10,6 @@
 namespace opconform::impl::variants {
 namespace {
 
-using Calls = const std::vector<Results>&;
-
 void floor_by_sign_bit(Model& model) {
   model.cell = [plain = model.cell](double pseudo, double scale, const Arithmetic& in) {
     return std::signbit(pseudo) ? Cell{-1, 1} : plain(pseudo, scale, in);

@@ -10,8 +10,6 @@ namespace {
 
 constexpr const char* kEpoch = "cluster_epoch";
 
-using Calls = const std::vector<Results>&;
-
 Shape batch_of_each_node(const Request& call) {
   Shape batches = call["part"].integers;
   Shape position(call.has("order") ? call.list("order").size() : 0);

@@ -10,15 +10,6 @@ namespace {
 
 constexpr int64_t kDraws = 4096;
 
-using Calls = const std::vector<Results>&;
-
-Array bytes_of(const onnx::ModelProto& model) {
-  const std::string text = model.SerializeAsString();
-  Array bytes(kUInt8, {std::ssize(text)});
-  std::ranges::transform(text, bytes.integers.begin(), [](unsigned char byte) { return byte; });
-  return bytes;
-}
-
 // The node's result is also the graph's next output.
 onnx::NodeProto& add_node(onnx::ModelProto& model, const char* op_type) {
   onnx::GraphProto& graph = *model.mutable_graph();
@@ -43,7 +34,9 @@ Request one_run(onnx::ModelProto& model) {
   model.set_ir_version(7);
   model.add_opset_import()->set_version(11);
   Request call("onnx_run");
-  return call.set("model", bytes_of(model)).set("seed", uint64_t{1}).set("runs", int64_t{1});
+  return call.set("model", bytes_of(model.SerializeAsString()))
+      .set("seed", uint64_t{1})
+      .set("runs", int64_t{1});
 }
 
 void redraw_for_later_readers(Model& model) {

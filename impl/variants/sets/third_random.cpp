@@ -11,8 +11,6 @@ constexpr const char* kUniform = "random_uniform";
 constexpr const char* kLike = "random_uniform_like";
 constexpr int64_t kDraws = 8192;
 
-using Calls = const std::vector<Results>&;
-
 Witness judged_by(const Request& call, const std::function<bool(const Samples&)>& is_right) {
   return {{call}, [is_right](Calls calls) { return is_right(calls[0][0].reals); }};
 }
