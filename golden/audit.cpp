@@ -8,7 +8,7 @@
 #include "golden/kinds.hpp"
 #include "golden/recipes/recipes.hpp"
 #include "golden/store.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

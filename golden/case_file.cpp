@@ -8,7 +8,7 @@
 #include "golden/files.hpp"
 #include "golden/numbers.hpp"
 #include "golden/tensor_json.hpp"
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/case.hpp"
+#include "properties/table/case.hpp"
 
 namespace opconform {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/judge.hpp"
-#include "properties/op.hpp"
+#include "properties/judge/judge.hpp"
+#include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

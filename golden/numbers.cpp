@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "properties/describe.hpp"
+#include "properties/explain/describe.hpp"
 
 namespace opconform {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "golden/kinds.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

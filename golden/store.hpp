@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "golden/case_file.hpp"
-#include "properties/check.hpp"
+#include "properties/generate/check.hpp"
 
 namespace opconform {
 

@@ -67,9 +67,11 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
   std::vector<Check> plan;
   for (const Op& op : all_ops()) {
     if (!is_selected(op, backend, selection)) continue;
-    const Contract contract = declaration.contract_for(op.name);
-    for (const DType dtype : dtypes_of(op, contract, backend, selection)) {
-      const Setting setting{&op, dtype, contract, backend.dtypes, selection.effort, backend.ops};
+    for (const DType dtype : dtypes_of(op, declaration.contract_for(op.name), backend, selection)) {
+      const Contract contract = declaration.contract_for(
+          op.name, op.dtypes.empty() ? std::nullopt : std::optional(dtype));
+      const Setting setting{&op,         dtype,          contract, backend.dtypes, selection.effort,
+                            backend.ops, selection.opset};
       std::ranges::move(golden_checks(goldens, setting), std::back_inserter(plan));
       std::ranges::move(checks_for(setting), std::back_inserter(plan));
     }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "golden/case_file.hpp"
-#include "properties/backend.hpp"
-#include "properties/check.hpp"
+#include "properties/generate/check.hpp"
+#include "properties/search/backend.hpp"
 
 namespace opconform {
 
@@ -17,6 +17,7 @@ struct Selection {
   Effort effort = Effort::kStandard;
   // Without `ops`, an op that this profile excuses is left out unless the backend has it.
   const Profile* profile = nullptr;
+  int opset = 1;
 };
 
 // Whether the list is empty or one of its globs matches.

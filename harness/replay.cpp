@@ -25,22 +25,6 @@ std::vector<std::string> files_under(const std::vector<std::string>& paths) {
   return files;
 }
 
-// The types that a backend's declaration bounds: the call's data, and its dtype argument.
-std::vector<DType> data_types(const Call& call) {
-  std::vector<DType> dtypes;
-  for (const Parameter& parameter : op_named(call.op).parameters) {
-    if (!call.has(parameter.name)) continue;
-    if (parameter.kind == Parameter::Kind::kData) {
-      dtypes.push_back(call.tensor(parameter.name).dtype());
-    } else if (parameter.kind == Parameter::Kind::kString && parameter.name == "dtype") {
-      for (const DType dtype : all_dtypes()) {
-        if (name_of(dtype) == call.get<std::string>(parameter.name)) dtypes.push_back(dtype);
-      }
-    }
-  }
-  return dtypes;
-}
-
 // Empty if the call can be put to this backend.
 std::string why_not_sent(const Call& call, const BackendInfo& backend, const Contract& contract) {
   const Op& op = op_named(call.op);
@@ -69,7 +53,7 @@ CheckRecord record_for(const std::string& path, const BackendInfo& backend,
   for (const Call& call : test.calls) {
     std::string reason;
     try {
-      reason = why_not_sent(call, backend, declaration.contract_for(call.op));
+      reason = why_not_sent(call, backend, declaration.contract_of(call));
     } catch (const UserError& error) {
       throw UserError(fmt::format("{}: {}", path, error.what()));
     }

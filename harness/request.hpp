@@ -6,7 +6,7 @@
 #include "harness/gate_file.hpp"
 #include "harness/report/files.hpp"
 #include "harness/worker/worker.hpp"
-#include "properties/search.hpp"
+#include "properties/search/search.hpp"
 
 namespace opconform {
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "properties/op.hpp"
+#include "properties/contract/declaration.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform {
 

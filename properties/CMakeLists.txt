@@ -15,5 +15,5 @@ foreach(family spline reduction random onnx cluster)
 endforeach()
 
 # GCC misreads rc::Maybe's storage.
-set_source_files_properties(shrink.cpp PROPERTIES
+set_source_files_properties(shrink/shrink.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

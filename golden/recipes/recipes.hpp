@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "reference/call.hpp"
 
 namespace opconform {

@@ -8,8 +8,8 @@
 #include "golden/files.hpp"
 #include "golden/json_tree.hpp"
 #include "golden/tests/scratch.hpp"
-#include "properties/check.hpp"
-#include "properties/draw.hpp"
+#include "properties/generate/check.hpp"
+#include "properties/generate/draw.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -5,7 +5,7 @@
 #include "golden/files.hpp"
 #include "golden/json_tree.hpp"
 #include "golden/tests/scratch.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -77,8 +77,7 @@ class Table {
 
   bool is_undeclared(const Finding& finding) const {
     const std::string declared(declared_.get(finding.key));
-    return !finding.value.empty() &&
-           probe::weaker_of(finding.key, declared, finding.value) != declared;
+    return !finding.value.empty() && weaker_of(finding.key, declared, finding.value) != declared;
   }
 
   // A later finding overrules an earlier one.

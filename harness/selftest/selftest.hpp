@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/check.hpp"
+#include "properties/generate/check.hpp"
 
 namespace opconform {
 

@@ -7,7 +7,7 @@
 
 #include "harness/plan.hpp"
 #include "properties/baselines/baselines.hpp"
-#include "properties/search.hpp"
+#include "properties/search/search.hpp"
 
 namespace opconform::selftest {
 namespace {
@@ -70,7 +70,7 @@ bool upstream_rejects(const Variant& variant, Backend& trusted) {
   Worker worker(backend_of(variant.name));
   return std::ranges::any_of(tests, [&](const UpstreamTest& test) {
     if (std::ranges::count(variant.ops, test.call.op) == 0) return false;
-    const Call call = fitted_to(test.call, worker.info().declaration.contract_for(test.call.op));
+    const Call call = fitted_to(test.call, worker.info().declaration.contract_of(test.call));
     const Reply reply = worker.call(call);
     return reply.status != Reply::Status::kAnswered ||
            !test.accepts(reply.outputs, trusted.call(call).outputs);

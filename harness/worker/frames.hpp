@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/worker/protocol.h"
-#include "properties/case.hpp"
+#include "properties/table/case.hpp"
 
 namespace opconform {
 

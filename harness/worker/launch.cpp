@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "harness/installation.hpp"
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

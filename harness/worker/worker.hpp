@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "properties/backend.hpp"
+#include "properties/search/backend.hpp"
 
 namespace opconform {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "properties/baselines/baselines.hpp"
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform {
 namespace {

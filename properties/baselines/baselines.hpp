@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "properties/case.hpp"
-#include "properties/contract.hpp"
+#include "properties/contract/contract.hpp"
+#include "properties/table/case.hpp"
 
 namespace opconform {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "properties/baselines/baselines.hpp"
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 
 namespace opconform {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "properties/cluster/epoch_draw.hpp"
 #include "properties/cluster/ops.hpp"
-#include "properties/common_checks.hpp"
-#include "properties/judge.hpp"
+#include "properties/generate/common_checks.hpp"
+#include "properties/judge/judge.hpp"
 
 namespace opconform::cluster {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "properties/cluster/ops.hpp"
 #include "properties/cluster/rows.hpp"
-#include "properties/describe.hpp"
-#include "properties/judge.hpp"
+#include "properties/explain/describe.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/cluster/epoch.hpp"
 #include "reference/errors.hpp"
 

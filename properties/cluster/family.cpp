@@ -2,8 +2,8 @@
 
 #include "properties/cluster/epoch_draw.hpp"
 #include "properties/cluster/ops.hpp"
-#include "properties/describe.hpp"
-#include "properties/families.hpp"
+#include "properties/explain/describe.hpp"
+#include "properties/table/families.hpp"
 #include "reference/cluster/graph.hpp"
 #include "reference/errors.hpp"
 

@@ -1,7 +1,7 @@
 // The parts of the cluster family.
 #pragma once
 
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform::cluster {
 

@@ -3,7 +3,7 @@
 
 #include "properties/cluster/epoch_draw.hpp"
 #include "properties/cluster/ops.hpp"
-#include "properties/common_checks.hpp"
+#include "properties/generate/common_checks.hpp"
 
 namespace opconform::cluster {
 namespace {

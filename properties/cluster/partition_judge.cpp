@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "properties/cluster/ops.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/cluster/graph.hpp"
 #include "reference/errors.hpp"
 

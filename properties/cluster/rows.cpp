@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "properties/describe.hpp"
+#include "properties/explain/describe.hpp"
 
 namespace opconform::cluster {
 

@@ -3,11 +3,11 @@
 #include <array>
 #include <cmath>
 
-#include "properties/common_checks.hpp"
-#include "properties/families.hpp"
+#include "properties/generate/common_checks.hpp"
 #include "properties/onnx/judge.hpp"
 #include "properties/random/requests.hpp"
 #include "properties/random/sample.hpp"
+#include "properties/table/families.hpp"
 
 namespace opconform {
 namespace {
@@ -270,6 +270,16 @@ std::vector<CheckKind> checks() {
       invalid_check(6, invalid_call)};
 }
 
+std::vector<DType> value_types(const Call& call) {
+  std::vector<DType> dtypes;
+  try {
+    for (const auto& [name, form] : forms_of(onnx_run_of(call).model)) dtypes.push_back(form.dtype);
+  } catch (const InvalidInput&) {
+    // A broken model has no values, and is refused under any contract.
+  }
+  return dtypes;
+}
+
 }  // namespace
 
 Family onnx_family() {
@@ -287,7 +297,8 @@ Family onnx_family() {
               .judge = judge_onnx_run,
               .checks = checks(),
               .simplify = simpler_runs,
-              .required_refusal = popart_refusal};
+              .required_refusal = popart_refusal,
+              .inner_types = value_types};
   return {{op}, onnx_laws()};
 }
 

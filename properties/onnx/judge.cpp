@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/random/sample.hpp"
 #include "reference/errors.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "properties/onnx/wire.hpp"
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform {
 

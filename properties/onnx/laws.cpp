@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/onnx/judge.hpp"
 #include "properties/random/batteries.hpp"
 #include "properties/random/laws.hpp"

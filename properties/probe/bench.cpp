@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "properties/check.hpp"
+#include "properties/generate/check.hpp"
 
 namespace opconform::probe {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "properties/backend.hpp"
-#include "properties/op.hpp"
+#include "properties/search/backend.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform::probe {
 

@@ -38,14 +38,6 @@ bool agree(const ValueByOp& values, const std::string& glob) {
 
 }  // namespace
 
-std::string weaker_of(const std::string& key, const std::string& first, const std::string& second) {
-  if (key == "overflow" && std::set{first, second} == std::set<std::string>{"nan", "saturate"}) {
-    return "saturate_or_nan";
-  }
-  const auto& values = std::ranges::find(contract_keys(), key, &ContractKey::name)->values;
-  return std::ranges::find(values, first) < std::ranges::find(values, second) ? second : first;
-}
-
 Declaration contract_from(const std::vector<Finding>& findings) {
   Declaration contract;
   for (const ContractKey& contract_key : contract_keys()) {

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "properties/probe/experiments.hpp"
-#include "properties/search.hpp"
+#include "properties/search/search.hpp"
 
 namespace opconform::probe {
 namespace {

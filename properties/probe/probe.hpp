@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "properties/backend.hpp"
-#include "properties/op.hpp"
+#include "properties/search/backend.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform::probe {
 
@@ -33,8 +33,6 @@ struct Result {
 // confirms the contract. Its own contract is not read.
 Result probe_backend(Backend& backend, const std::vector<Setting>& settings);
 
-// The strictest value of the key that admits both of these.
-std::string weaker_of(const std::string& key, const std::string& first, const std::string& second);
 // The fewest rules that admit each finding. A key that an op did not show follows the ops that did.
 Declaration contract_from(const std::vector<Finding>& findings);
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cmath>
 
-#include "properties/describe.hpp"
-#include "properties/draw.hpp"
+#include "properties/explain/describe.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/probe/adders.hpp"
 #include "properties/probe/experiments.hpp"
 #include "properties/probe/probe.hpp"

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "properties/draw.hpp"
-#include "properties/judge.hpp"
+#include "properties/generate/draw.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/probe/adders.hpp"
 #include "properties/probe/experiments.hpp"
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "properties/common_checks.hpp"
+#include "properties/generate/common_checks.hpp"
 #include "properties/random/laws.hpp"
 #include "properties/random/requests.hpp"
 #include "properties/random/sample.hpp"

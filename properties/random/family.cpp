@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <iterator>
 
-#include "properties/families.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/random/checks.hpp"
 #include "properties/random/laws.hpp"
 #include "properties/random/sample.hpp"
+#include "properties/table/families.hpp"
 
 namespace opconform {
 namespace {

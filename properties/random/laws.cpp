@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/random/batteries.hpp"
 #include "reference/errors.hpp"
 

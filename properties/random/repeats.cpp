@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/random/batteries.hpp"
 #include "properties/random/tails.hpp"
 

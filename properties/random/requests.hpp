@@ -1,7 +1,7 @@
 // Draws the shapes, bounds and seeds that a generator is asked for.
 #pragma once
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 
 namespace opconform {
 

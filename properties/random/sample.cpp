@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/describe.hpp"
-#include "properties/judge.hpp"
+#include "properties/explain/describe.hpp"
+#include "properties/judge/judge.hpp"
 
 namespace opconform {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "properties/case.hpp"
 #include "properties/random/envelope.hpp"
+#include "properties/table/case.hpp"
 
 namespace opconform {
 

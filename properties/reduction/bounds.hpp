@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "properties/arithmetic.hpp"
-#include "properties/interval.hpp"
+#include "properties/judge/arithmetic.hpp"
+#include "properties/judge/interval.hpp"
 #include "reference/reduction/reduction.hpp"
 
 namespace opconform::reduction {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "reference/reduction/reduction.hpp"
 
 namespace opconform::reduction {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "properties/common_checks.hpp"
+#include "properties/generate/common_checks.hpp"
+#include "properties/judge/stochastic_rounding.hpp"
 #include "properties/reduction/calls.hpp"
 #include "properties/reduction/exact_terms.hpp"
 #include "properties/reduction/laws.hpp"
 #include "properties/reduction/long_calls.hpp"
 #include "properties/reduction/palettes.hpp"
-#include "properties/stochastic_rounding.hpp"
 
 namespace opconform::reduction {
 namespace {

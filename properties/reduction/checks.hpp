@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 #include "reference/reduction/reduction.hpp"
 
 namespace opconform::reduction {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "properties/families.hpp"
 #include "properties/reduction/checks.hpp"
 #include "properties/reduction/judge.hpp"
 #include "properties/reduction/laws.hpp"
 #include "properties/reduction/simplify.hpp"
+#include "properties/table/families.hpp"
 
 namespace opconform {
 namespace reduction {

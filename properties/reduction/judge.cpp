@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/reduction/bounds.hpp"
 #include "properties/reduction/conversion.hpp"
 

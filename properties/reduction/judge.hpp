@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "properties/op.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform::reduction {
 

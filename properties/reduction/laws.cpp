@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
 #include "reference/reduction/reduction.hpp"
 

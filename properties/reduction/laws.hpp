@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "properties/common_checks.hpp"
+#include "properties/generate/common_checks.hpp"
 
 namespace opconform::reduction {
 

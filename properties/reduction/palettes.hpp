@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 
 namespace opconform::reduction {
 

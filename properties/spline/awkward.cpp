@@ -5,7 +5,7 @@
 #include <functional>
 #include <iterator>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/spline/generate.hpp"
 
 namespace opconform::spline {

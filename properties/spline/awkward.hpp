@@ -1,7 +1,7 @@
 // Calls with values at the edges of their type, and calls outside the ops' domain.
 #pragma once
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 
 namespace opconform::spline {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "properties/arithmetic.hpp"
+#include "properties/judge/arithmetic.hpp"
 #include "reference/spline/basis.hpp"
 
 namespace opconform::spline {

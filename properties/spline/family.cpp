@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/common_checks.hpp"
-#include "properties/families.hpp"
+#include "properties/generate/common_checks.hpp"
 #include "properties/spline/awkward.hpp"
 #include "properties/spline/generate.hpp"
 #include "properties/spline/judge.hpp"
 #include "properties/spline/laws.hpp"
 #include "properties/spline/simplify.hpp"
+#include "properties/table/families.hpp"
 #include "reference/spline/basis.hpp"
 #include "reference/spline/calls.hpp"
 

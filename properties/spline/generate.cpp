@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "properties/arithmetic.hpp"
+#include "properties/judge/arithmetic.hpp"
 #include "properties/spline/structure.hpp"
 
 namespace opconform::spline {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "properties/spline/expectations.hpp"
 #include "reference/spline/calls.hpp"
 

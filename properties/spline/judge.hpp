@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "properties/interval.hpp"
+#include "properties/judge/interval.hpp"
 
 namespace opconform::spline {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "properties/judge/stochastic_rounding.hpp"
 #include "properties/spline/generate.hpp"
 #include "properties/spline/laws.hpp"
-#include "properties/stochastic_rounding.hpp"
 
 namespace opconform::spline {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-#include "properties/axes.hpp"
+#include "properties/table/axes.hpp"
 #include "reference/spline/basis.hpp"
 
 namespace opconform::spline {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/arithmetic.hpp"
+#include "properties/judge/arithmetic.hpp"
 
 namespace opconform::spline {
 namespace {

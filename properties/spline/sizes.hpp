@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 
 namespace opconform::spline {
 

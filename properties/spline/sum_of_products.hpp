@@ -11,8 +11,8 @@
 #include <tuple>
 #include <vector>
 
-#include "properties/arithmetic.hpp"
-#include "properties/interval.hpp"
+#include "properties/judge/arithmetic.hpp"
+#include "properties/judge/interval.hpp"
 #include "reference/spline/array.hpp"
 
 namespace opconform::spline {

@@ -1,4 +1,4 @@
-#include "properties/contract.hpp"
+#include "properties/contract/declaration.hpp"
 
 #include <gmock/gmock.h>
 

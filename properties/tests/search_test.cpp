@@ -1,4 +1,4 @@
-#include "properties/search.hpp"
+#include "properties/search/search.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/tests/support.hpp"
 
 namespace opconform::testing {

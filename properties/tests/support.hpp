@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/search.hpp"
+#include "properties/search/search.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform::testing {

@@ -9,7 +9,7 @@
 
 #include "harness/selftest/scoreboard.hpp"
 #include "properties/baselines/baselines.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform::selftest {

@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "properties/judge.hpp"
-#include "properties/search.hpp"
+#include "properties/judge/judge.hpp"
+#include "properties/search/search.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

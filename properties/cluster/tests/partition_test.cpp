@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/tests/support.hpp"
 #include "reference/cluster/graph.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/onnx/judge.hpp"
 #include "properties/random/tests/models/sound.hpp"
 #include "properties/tests/support.hpp"

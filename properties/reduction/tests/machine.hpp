@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/tests/support.hpp"
 #include "reference/reduction/reduction.hpp"
 

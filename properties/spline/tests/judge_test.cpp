@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/tests/support.hpp"
 
 namespace opconform::testing {

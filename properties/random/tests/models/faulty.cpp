@@ -5,7 +5,7 @@
 #include <cmath>
 #include <memory>
 
-#include "properties/draw.hpp"
+#include "properties/generate/draw.hpp"
 #include "properties/random/tests/models/sound.hpp"
 
 namespace opconform::testing {

@@ -1,0 +1,74 @@
+// What a backend declares about its arithmetic. It never declares a tolerance.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reference/dtype.hpp"
+
+namespace opconform {
+
+// The contract of one op. The defaults are the ieee profile, and each weaker value also admits
+// the stricter behaviour.
+struct Contract {
+  enum class Width { kFloat32, kStorage };
+  enum class Operands { kFull, kTf32, kBFloat16 };
+  enum class Rounding { kNearest, kTowardZero, kStochastic };
+  enum class Subnormals { kKeep, kFlushFloat32, kFlush };
+  enum class Overflow { kInfinity, kSaturate, kNan, kSaturateOrNan };
+
+  Width arithmetic = Width::kFloat32;
+  Width accumulate = Width::kFloat32;
+  Operands operands = Operands::kFull;
+  Rounding rounding = Rounding::kNearest;
+  Subnormals subnormals = Subnormals::kKeep;
+  Overflow overflow = Overflow::kInfinity;
+  bool index_int32 = false;
+  bool convert_after = false;
+  bool uniform_closed = false;
+  bool seed_32_bits = false;
+  bool nondeterministic = false;
+  bool onnx_popart = false;
+  // These ask for more checks.
+  bool strided = false;
+  bool any_strides = false;
+  bool validates = false;
+
+  DType index_type() const { return index_int32 ? DType::kInt32 : DType::kInt64; }
+  bool flushes(DType real) const;
+  bool may_saturate() const {
+    return overflow == Overflow::kSaturate || overflow == Overflow::kSaturateOrNan;
+  }
+  bool may_overflow_to_nan() const {
+    return overflow == Overflow::kNan || overflow == Overflow::kSaturateOrNan;
+  }
+
+  // By the names and values of docs/contracts.md, in any letter case. Both throw UserError,
+  // listing what is valid.
+  void set(std::string_view key, std::string_view value);
+  std::string_view get(std::string_view key) const;
+
+  bool operator==(const Contract&) const = default;
+};
+
+struct ContractKey {
+  std::string_view name;
+  std::vector<std::string_view> values;  // the ieee profile's comes first
+  bool weakens;                          // false for the keys that ask for more checks
+};
+
+const std::vector<ContractKey>& contract_keys();
+// In any letter case. Throws UserError, listing the keys.
+const ContractKey& contract_key_named(std::string_view name);
+
+// Each weakened key as "key=value".
+std::vector<std::string> departures_from_ieee(const Contract& contract);
+
+// The strictest value of the key that admits both of these.
+std::string weaker_of(std::string_view key, std::string_view first, std::string_view second);
+
+// Shell-style wildcards.
+bool glob_matches(const std::string& pattern, const std::string& name);
+
+}  // namespace opconform

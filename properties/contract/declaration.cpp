@@ -1,0 +1,84 @@
+#include "properties/contract/declaration.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+
+#include "properties/table/op.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+
+Declaration::Rule Declaration::Rule::parse(std::string_view text) {
+  const size_t equals = text.find('=');
+  std::vector<std::string> path;
+  boost::split(path, text.substr(0, equals), [](char letter) { return letter == '.'; });
+  if (equals == std::string::npos || path.size() % 2 == 0) {
+    throw UserError(fmt::format("expected [ops.GLOB.][dtypes.TYPE.]KEY=VALUE, not '{}'", text));
+  }
+  for (std::string& word : path) boost::trim_if(word, boost::is_any_of(" \t\""));
+  const ContractKey& key = contract_key_named(path.back());
+  Contract contract;
+  contract.set(key.name, boost::trim_copy_if(std::string(text.substr(equals + 1)),
+                                             boost::is_any_of(" \t\"")));
+  Rule rule{"*", std::string(key.name), std::string(contract.get(key.name))};
+  for (size_t i = 0; i + 1 < path.size(); i += 2) {
+    if (boost::iequals(path[i], "ops")) {
+      rule.ops = path[i + 1];
+    } else if (boost::iequals(path[i], "dtypes")) {
+      rule.dtype = dtype_named(path[i + 1]);
+    } else {
+      throw UserError(fmt::format("'{}' in '{}' is neither ops nor dtypes", path[i], text));
+    }
+  }
+  return rule;
+}
+
+std::string Declaration::Rule::text() const {
+  return fmt::format("{}{}{}={}", ops == "*" ? "" : "ops." + ops + ".",
+                     dtype ? fmt::format("dtypes.{}.", name_of(*dtype)) : "", key, value);
+}
+
+Contract Declaration::contract_for(const std::string& op, std::optional<DType> dtype) const {
+  Contract contract;
+  for (const Rule& rule : rules) {
+    if ((!rule.dtype || rule.dtype == dtype) && glob_matches(rule.ops, op)) {
+      contract.set(rule.key, rule.value);
+    }
+  }
+  return contract;
+}
+
+Contract Declaration::contract_of(const Call& call) const {
+  const auto names_type = [](const Rule& rule) { return rule.dtype.has_value(); };
+  if (std::ranges::none_of(rules, names_type)) return contract_for(call.op);
+  std::vector<DType> dtypes = data_types(call);
+  if (const Op& op = op_named(call.op); op.inner_types) {
+    std::ranges::copy(op.inner_types(call), std::back_inserter(dtypes));
+  }
+  if (dtypes.empty()) return contract_for(call.op);
+  Contract contract = contract_for(call.op, dtypes.front());
+  for (const DType dtype : dtypes) {
+    if (dtype == dtypes.front()) continue;
+    const Contract other = contract_for(call.op, dtype);
+    for (const ContractKey& key : contract_keys()) {
+      if (!key.weakens) continue;
+      contract.set(key.name, weaker_of(key.name, contract.get(key.name), other.get(key.name)));
+    }
+  }
+  return contract;
+}
+
+Declaration Declaration::overridden_by(const std::vector<Rule>& later) const {
+  Declaration result = *this;
+  for (const Rule& rule : later) {
+    std::erase_if(result.rules, [&](const Rule& earlier) {
+      return boost::iequals(earlier.key, rule.key) &&
+             (rule.ops == "*" || rule.ops == earlier.ops) &&
+             (!rule.dtype || rule.dtype == earlier.dtype);
+    });
+    result.rules.push_back(rule);
+  }
+  return result;
+}
+
+}  // namespace opconform

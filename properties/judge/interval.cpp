@@ -1,0 +1,149 @@
+#include "properties/judge/interval.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "properties/explain/describe.hpp"
+#include "properties/judge/judge.hpp"
+
+namespace opconform {
+namespace {
+
+// A radius is itself computed in floating point, and the centre is rounded to Wide. With 11 spare
+// bits, neither can err by more than this share of the radius (docs/bounds.md).
+constexpr Wide kOwnError = 0x1p-9;
+// The reference in hardware floats is one more conforming backend, with a unit 2^-11 times as large
+// or smaller. Its centre is therefore within this share of the radius from the precise one.
+constexpr Wide kHardwareDoubt = 0x1p-8;
+constexpr Wide kRadiusScale = 1 + kOwnError;
+
+unsigned flag_of(double special) {
+  if (std::isnan(special)) return Interval::kNan;
+  return special > 0 ? Interval::kPlusInfinity : Interval::kMinusInfinity;
+}
+
+}  // namespace
+
+void Interval::allow_overflow(bool upward, bool downward, const Contract& contract) {
+  if (!upward && !downward) return;
+  if (upward) also |= kPlusInfinity;
+  if (downward) also |= kMinusInfinity;
+  if ((upward && downward) || contract.may_overflow_to_nan()) also |= kNan;
+  // Rounding toward zero stops at the largest value too, and what is added later is then unknown.
+  if (contract.may_saturate() || contract.rounding != Contract::Rounding::kNearest) {
+    also |= kAnyFinite;
+  }
+}
+
+Comparison::Comparison(DType dtype, const Contract& contract, Tier tier)
+    : dtype_(dtype), contract_(contract), doubt_(tier == Tier::kHardware ? kHardwareDoubt : 0) {}
+
+std::pair<double, double> Comparison::ends(const Interval& interval, Wide radius_scale) const {
+  const auto rounded = [&](Wide end, Direction outward, bool outward_is_toward_zero) {
+    const bool directed =
+        contract_.rounding == Contract::Rounding::kStochastic ||
+        (contract_.rounding == Contract::Rounding::kTowardZero && outward_is_toward_zero);
+    return round_to(dtype_, end, directed ? outward : Direction::kNearest);
+  };
+  const Wide radius = std::isfinite(interval.centre) ? interval.radius * radius_scale : 0;
+  const Wide low = interval.centre - radius;
+  const Wide high = interval.centre + radius;
+  return {rounded(low, Direction::kDown, low > 0), rounded(high, Direction::kUp, high < 0)};
+}
+
+bool Comparison::admits(double value, const Interval& interval, Wide radius_scale) const {
+  const bool finite = std::isfinite(value);
+  if ((interval.also & (finite ? Interval::kAnyFinite : flag_of(value))) != 0) return true;
+  if (std::isnan(interval.centre)) return std::isnan(value);
+  const auto [low, high] = ends(interval, radius_scale);
+  if (low <= value && value <= high) return true;
+  const Format& format = format_of(dtype_);
+  if (std::isnan(value)) {
+    return contract_.may_overflow_to_nan() && (std::isinf(low) || std::isinf(high));
+  }
+  if (std::abs(value) == format.largest && contract_.may_saturate()) {
+    return value > 0 ? high > value : low < value;
+  }
+  // Hardware may decide that a result is tiny before it rounds it up to the smallest normal.
+  return value == 0 && contract_.flushes(dtype_) &&
+         std::abs(interval.centre) - interval.radius * radius_scale < format.smallest_normal;
+}
+
+Comparison::Fit Comparison::fit(double value, const Interval& interval) const {
+  // The usual cases, without the cost of rounding both ends.
+  const auto centre = static_cast<double>(interval.centre);
+  if (std::abs(value - interval.centre) <= interval.radius / 2 ||
+      (dtype_ != DType::kFloat64 && (interval.radius > 0 || centre == interval.centre) &&
+       value == round_to(dtype_, centre))) {
+    return Fit::kInside;
+  }
+  if (admits(value, interval, kRadiusScale - doubt_)) return Fit::kInside;
+  return admits(value, interval, kRadiusScale + doubt_) ? Fit::kUndecided : Fit::kOutside;
+}
+
+Wide Comparison::room(double value, const Interval& interval) const {
+  const Format& format = format_of(dtype_);
+  if (!(std::abs(value) < format.largest) || (interval.also & Interval::kAnyFinite) != 0 ||
+      (value == 0 && contract_.flushes(dtype_))) {
+    return HUGE_VALL;
+  }
+  const Wide places = contract_.rounding == Contract::Rounding::kNearest ? 1 : 2;
+  const Wide last_rounding = places * std::max(std::abs(value), format.smallest_normal) /
+                             static_cast<Wide>(uint64_t{1} << format.precision);
+  return interval.radius * kRadiusScale + last_rounding;
+}
+
+double Comparison::share(double value, const Interval& interval) const {
+  const Wide allowed = room(value, interval);
+  if (std::isinf(allowed) || !std::isfinite(interval.centre)) return 0;
+  return static_cast<double>(std::min<Wide>(std::abs(value - interval.centre) / allowed, 1e300));
+}
+
+std::string Comparison::expectation(const Interval& interval) const {
+  const auto [low, high] = ends(interval, kRadiusScale);
+  std::string text = number_text(dtype_, low);
+  if (low < high) {
+    text += " to " + number_text(dtype_, high);
+  } else if (std::isfinite(low)) {
+    text.insert(0, "exactly ");
+  }
+  if ((interval.also & Interval::kAnyFinite) != 0) text = "a finite value";
+  if ((interval.also & Interval::kPlusInfinity) != 0 && high < HUGE_VAL) text += " or inf";
+  if ((interval.also & Interval::kMinusInfinity) != 0 && low > -HUGE_VAL) text += " or -inf";
+  if ((interval.also & Interval::kNan) != 0 && !std::isnan(low)) text += " or nan";
+  return text;
+}
+
+Verdict Comparison::judge(std::string_view name, const Tensor& output, const Shape& shape,
+                          std::span<const Interval> intervals) const {
+  Verdict verdict = expect_form(name, output, dtype_, shape);
+  if (verdict.failed()) return verdict;
+  const std::vector<double> values = output.reals();
+  int64_t first = 0;
+  int64_t wrong = 0;
+  double worst_share = 0;
+  bool undecided = false;
+  bool decisive = values.empty();
+  for (int64_t flat = 0; flat < output.size(); ++flat) {
+    const Interval& interval = intervals[flat];
+    decisive = decisive || (!interval.slack && (interval.also & Interval::kAnyFinite) == 0);
+    if (values[flat] == interval.centre) continue;
+    const Fit placed = fit(values[flat], interval);
+    undecided = undecided || placed == Fit::kUndecided;
+    if (placed == Fit::kOutside && wrong++ == 0) first = flat;
+    worst_share = std::max(worst_share, share(values[flat], interval));
+  }
+  if (wrong > 0) {
+    verdict = wrong_element(name, output, first, expectation(intervals[first]), wrong);
+  } else if (undecided) {
+    verdict.outcome = Outcome::kUndecided;
+  } else if (!decisive) {
+    verdict.outcome = Outcome::kInconclusive;
+  }
+  verdict.worst_share = worst_share;
+  return verdict;
+}
+
+}  // namespace opconform

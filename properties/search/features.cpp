@@ -1,0 +1,79 @@
+#include "properties/search/features.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "properties/judge/judge.hpp"
+#include "properties/table/axes.hpp"
+#include "properties/table/op.hpp"
+
+namespace opconform {
+namespace {
+
+// Reads the bits, since converting every input only to tally it would slow the gate.
+template <class Bits>
+void add_special_values(const Tensor& tensor, std::set<std::string>& features) {
+  constexpr auto kMagnitude = static_cast<Bits>(static_cast<Bits>(~Bits{0}) >> 1);
+  const Bits fraction = (Bits{1} << (format_of(tensor.dtype()).precision - 1)) - 1;
+  const Bits infinity = kMagnitude ^ fraction;
+  bool has_nan = false;
+  bool has_infinity = false;
+  bool has_subnormal = false;
+  for (int64_t flat = 0; flat < tensor.size(); ++flat) {
+    Bits bits;
+    std::memcpy(&bits, tensor.bytes().data() + flat * sizeof bits, sizeof bits);
+    bits &= kMagnitude;
+    has_nan |= bits > infinity;
+    has_infinity |= bits == infinity;
+    has_subnormal |= static_cast<Bits>(bits - 1) < fraction;
+  }
+  if (has_nan) features.insert("nan");
+  if (has_infinity) features.insert("infinity");
+  if (has_subnormal) features.insert("subnormal");
+}
+
+void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) {
+  if (tensor.size() == 0) features.insert("empty");
+  if (const auto& layout = tensor.layout()) {
+    features.insert(std::ranges::count(layout->strides, 0) > 0 ? "broadcast" : "strided");
+  }
+  if (tensor.dtype() == DType::kFloat64) {
+    add_special_values<uint64_t>(tensor, features);
+  } else if (tensor.dtype() == DType::kFloat32) {
+    add_special_values<uint32_t>(tensor, features);
+  } else if (is_real(tensor.dtype())) {
+    add_special_values<uint16_t>(tensor, features);
+  }
+}
+
+}  // namespace
+
+std::set<std::string> features_of(const Case& test, const Declaration& declaration) {
+  std::set<std::string> features;
+  for (const Call& call : test.calls) {
+    if (why_invalid(call, declaration.contract_of(call))) {
+      features.insert("invalid");
+      continue;
+    }
+    for (const Argument& argument : call.args) {
+      if (const auto* tensor = std::get_if<Tensor>(&argument.value)) {
+        add_tensor_features(*tensor, features);
+      }
+    }
+    for (const Axis& axis : axes_of(call)) {
+      for (const int64_t mark : {1 << 20, 1 << 16, 1 << 12, 1 << 8}) {
+        if (axis.extent <= mark) continue;
+        features.insert(fmt::format("{} > {}", axis.name, mark));
+        break;
+      }
+    }
+    if (const Op& op = op_named(call.op); op.features) {
+      for (std::string& feature : op.features(call)) features.insert(std::move(feature));
+    }
+  }
+  return features;
+}
+
+}  // namespace opconform

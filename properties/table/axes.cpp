@@ -1,0 +1,103 @@
+#include "properties/table/axes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "properties/table/op.hpp"
+
+namespace opconform {
+namespace {
+
+// Empty for an axis that must stay as it is.
+std::string axis_name(const Parameter& parameter, const Tensor& tensor, int64_t axis) {
+  if (parameter.axes == "*") return fmt::format("{}[{}]", parameter.name, axis);
+  if (std::ssize(parameter.axes) != tensor.rank() || parameter.axes[axis] == '.') return "";
+  return parameter.axes.substr(axis, 1);
+}
+
+// The same order of axes, broadcasts and gaps, for a smaller shape.
+Layout carried_over(const Tensor& from, const Shape& shape) {
+  const Shape& old_strides = from.layout()->strides;
+  std::vector<size_t> fastest_first(shape.size());
+  std::iota(fastest_first.begin(), fastest_first.end(), 0);
+  std::ranges::stable_sort(fastest_first, {}, [&](size_t axis) {
+    return std::pair(old_strides[axis], from.shape()[axis]);
+  });
+  Layout layout = *from.layout();
+  int64_t old_span = 0;
+  int64_t span = 0;
+  for (const size_t axis : fastest_first) {
+    if (old_strides[axis] == 0) continue;
+    layout.strides[axis] = span + std::max<int64_t>(old_strides[axis] - old_span, 0);
+    old_span = old_strides[axis] * std::max<int64_t>(from.shape()[axis], 1);
+    span = layout.strides[axis] * std::max<int64_t>(shape[axis], 1);
+  }
+  return layout;
+}
+
+void repoint(Tensor& indices, int64_t first, int64_t count, int64_t new_extent) {
+  for (int64_t flat = 0; flat < indices.size(); ++flat) {
+    const int64_t index = indices.integer(flat);
+    if (index < first) continue;
+    const bool removed = index < first + count;
+    indices.set_integer(flat, removed ? std::min(first, new_extent - 1) : index - count);
+  }
+}
+
+}  // namespace
+
+std::vector<Axis> axes_of(const Call& call) {
+  std::vector<Axis> axes;
+  std::set<std::string> disputed;
+  const auto meet = [&](const std::string& name, int64_t extent) {
+    if (name.empty()) return;
+    const auto known = std::ranges::find(axes, name, &Axis::name);
+    if (known == axes.end()) {
+      axes.push_back({name, extent});
+    } else if (known->extent != extent) {
+      disputed.insert(name);
+    }
+  };
+  for (const Parameter& parameter : op_named(call.op).parameters) {
+    const Value& value = call.at(parameter.name);
+    if (const auto* extent = std::get_if<int64_t>(&value)) meet(parameter.axes, *extent);
+    if (const auto* tensor = std::get_if<Tensor>(&value)) {
+      for (int64_t axis = 0; axis < tensor->rank(); ++axis) {
+        meet(axis_name(parameter, *tensor, axis), tensor->extent(axis));
+      }
+    }
+  }
+  std::erase_if(axes, [&](const Axis& axis) {
+    return disputed.contains(axis.name) || axis.extent > kMaxElements;
+  });
+  return axes;
+}
+
+Call cut(Call call, const Axis& axis, int64_t first, int64_t count) {
+  std::vector<int64_t> kept(axis.extent - count);
+  std::iota(kept.begin(), kept.begin() + first, 0);
+  std::iota(kept.begin() + first, kept.end(), first + count);
+  for (const Parameter& parameter : op_named(call.op).parameters) {
+    Value& value = call.at(parameter.name);
+    if (std::holds_alternative<int64_t>(value) && parameter.axes == axis.name) {
+      value = std::ssize(kept);
+    }
+    auto* tensor = std::get_if<Tensor>(&value);
+    if (tensor == nullptr) continue;
+    for (int64_t i = 0; i < tensor->rank(); ++i) {
+      if (axis_name(parameter, *tensor, i) != axis.name) continue;
+      Tensor smaller = tensor->take(i, kept);
+      if (tensor->layout()) smaller.set_layout(carried_over(*tensor, smaller.shape()));
+      *tensor = std::move(smaller);
+    }
+    if (std::string(1, parameter.points_into) == axis.name) {
+      repoint(*tensor, first, count, std::ssize(kept));
+    }
+  }
+  return call;
+}
+
+}  // namespace opconform

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "properties/table/op.hpp"
+
+namespace opconform {
+
+struct Family {
+  std::vector<Op> ops;
+  std::vector<Law> laws;
+};
+
+Family spline_family();
+Family reduction_family();
+Family random_family();
+Family onnx_family();
+Family cluster_family();
+
+}  // namespace opconform

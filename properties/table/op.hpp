@@ -1,0 +1,118 @@
+// The table of ops and laws: all that the judge, the shrinker and the harness know of them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "properties/contract/contract.hpp"
+#include "properties/table/case.hpp"
+
+namespace opconform {
+
+class Draw;
+struct Op;
+
+struct Parameter {
+  // Three kinds of tensor, then one kind for each other alternative of Value.
+  enum class Kind { kData, kIndex, kBytes, kInt, kUnsigned, kFloat, kBool, kString, kList };
+  std::string name;
+  Kind kind;
+  // A tensor's axes, a letter each. The shrinker cuts all axes of one letter together, leaves a
+  // '.' alone, and takes "*" to mean any number of independent axes. An int with a letter is the
+  // extent of that axis.
+  std::string axes = {};
+  // The letter of the axis that an index tensor's values point into.
+  char points_into = 0;
+  bool optional = false;
+
+  bool is_tensor() const { return kind <= Kind::kBytes; }
+};
+
+// Set 1 is the ops and kinds of the first release. Each later set adds to the one before it.
+constexpr int kLatestOpSet = 2;
+
+enum class Effort { kQuick, kStandard, kDeep };
+
+// What a check's cases are made for.
+struct Setting {
+  const Op* op = nullptr;
+  DType dtype = DType::kFloat32;
+  Contract contract;
+  std::vector<DType> backend_dtypes;  // bounds a call's data and its dtype argument
+  Effort effort = Effort::kStandard;
+  std::vector<std::string> backend_ops = {};  // for a law that spans two ops
+  int opset = 1;
+
+  bool backend_has(DType other) const;
+};
+
+using Generator = std::function<Case(Draw&)>;
+
+// The last part of a check's name, op/dtype/kind. One kind holds one sort of input, so that
+// waiving a known defect leaves the rest of the op gated.
+struct CheckKind {
+  std::string name;
+  std::string purpose;  // one sentence
+  int cases;            // at standard effort
+  Generator generate;
+  std::function<bool(const Setting&)> applies = {};  // always, if empty
+  bool shrinks = true;
+  int opset = 1;  // the first that has it
+};
+
+// Which scalar the reference runs in.
+enum class Tier { kHardware, kPrecise };
+
+struct Op {
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::vector<std::string> results;
+  // Empty for an op without data, whose checks are named for the index type.
+  std::vector<DType> dtypes;
+
+  // Throws InvalidInput. The functions below see valid calls only.
+  std::function<void(const Call&, const Contract&)> validate;
+  // The reference's results, correctly rounded. Empty where no single answer is right.
+  std::function<std::vector<Tensor>(const Call&, const Contract&)> evaluate;
+  std::function<Verdict(const Call&, const std::vector<Tensor>& outputs, const Contract&, Tier)>
+      judge;
+
+  std::vector<CheckKind> checks;
+  // Optional: simpler calls, beyond those found by cutting axes and simplifying values.
+  std::function<std::vector<Call>(const Call&)> simplify = {};
+  // Optional: what a call reaches beyond sizes, layouts and special values, such as "knot".
+  std::function<std::vector<std::string>(const Call&)> features = {};
+  // Optional: a glob that this invalid call's refusal must hold. If there is one, the call must
+  // be refused whether or not the contract says `validates`.
+  std::function<std::string(const Call&, const Contract&)> required_refusal = {};
+  // Optional: the types of a call that neither a data tensor nor a `dtype` argument shows.
+  std::function<std::vector<DType>(const Call&)> inner_types = {};
+  int opset = 1;  // the first that has it
+};
+
+// Judges a case's calls together, once each has been answered and has passed by itself. It gets
+// the contract of the first call's op, and throws UserError if the calls are not of its form.
+struct Law {
+  std::string name;
+  std::function<Verdict(const Case&, const std::vector<Reply>&, const Contract&)> judge;
+  // Optional: simpler cases of the law's form. Without it, a case that breaks the law stays whole.
+  std::function<std::vector<Case>(const Case&)> simplify = {};
+};
+
+const std::vector<Op>& all_ops();
+// Both throw UserError, listing the valid names.
+const Op& op_named(std::string_view name);
+const Law& law_named(std::string_view name);
+
+// Throws UserError unless the call has its op's parameters, in order and each of its kind.
+void check_signature(const Call& call);
+
+// The types of the call's data, and then the one that its `dtype` argument names.
+std::vector<DType> data_types(const Call& call);
+
+// The call as a backend with this contract takes it: index tensors of its index type, and no
+// layouts unless it is `strided`.
+Call fitted_to(Call call, const Contract& contract);
+
+}  // namespace opconform
