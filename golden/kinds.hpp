@@ -6,7 +6,7 @@
 #include <string>
 
 #include "golden/case_file.hpp"
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 
 namespace opconform {
 

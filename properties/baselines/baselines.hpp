@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "properties/contract/contract.hpp"
 #include "properties/table/case.hpp"
+#include "reference/contract.hpp"
 
 namespace opconform {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 #include "reference/tensor.hpp"
 
 namespace opconform::cluster {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 
 namespace opconform {
 

@@ -51,9 +51,10 @@ Arithmetic::Arithmetic(DType storage, const Contract& contract)
       multiply(compute),
       add(step_for(contract.accumulate, storage, contract)) {
   if (compute.precision != format_of(DType::kFloat32).precision) return;
-  if (contract.operands == Contract::Operands::kTf32) {
+  if (contract.operands == Contract::Operands::kTf32 ||
+      contract.operands == Contract::Operands::kFloat16) {
     multiply = with_operands_of(kTf32Precision, compute);
-  } else if (contract.operands == Contract::Operands::kBFloat16) {
+  } else if (contract.operands >= Contract::Operands::kBFloat16) {
     multiply = with_operands_of(format_of(DType::kBFloat16).precision, compute);
   }
 }

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 
 namespace opconform {
 

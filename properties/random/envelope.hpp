@@ -2,7 +2,7 @@
 // All figures are shares of the range's width, or probabilities.
 #pragma once
 
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 #include "reference/random/uniform.hpp"
 
 namespace opconform {

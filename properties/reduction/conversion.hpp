@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 #include "reference/reduction/reduction.hpp"
 
 namespace opconform::reduction {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "properties/contract/contract.hpp"
 #include "properties/table/case.hpp"
+#include "reference/contract.hpp"
 
 namespace opconform {
 

@@ -35,9 +35,23 @@ TEST(Declaration, ErrorsListWhatIsValid) {
   EXPECT_THAT([] { Declaration::parse(R"({"atol": 0.1})"); },
               ThrowsMessage<UserError>(HasSubstr("arithmetic, accumulate")));
   EXPECT_THAT([] { Declaration::parse(R"({"operands": "fp8"})"); },
-              ThrowsMessage<UserError>(HasSubstr("full, tf32, bfloat16")));
+              ThrowsMessage<UserError>(HasSubstr("full, bfloat16x6, bfloat16x3, tf32")));
   EXPECT_THROW(Declaration::parse(std::string(10'000, '[')), UserError);
   EXPECT_THROW(Declaration::parse("[]"), UserError);
+}
+
+TEST(Contract, TheWeakerOfTwoValuesIsTheFirstThatAdmitsBoth) {
+  EXPECT_EQ(weaker_of("overflow", "nan", "saturate"), "saturate_or_nan");
+  EXPECT_EQ(weaker_of("operands", "bfloat16", "tf32"), "bfloat16");
+  EXPECT_EQ(weaker_of("operands", "bfloat16x6", "bfloat16x3"), "bfloat16x3");
+  EXPECT_EQ(weaker_of("operands", "float16", "bfloat16"), "any");
+  for (const auto& [key, values, weakens] : contract_keys()) {
+    for (const std::string_view value : values) {
+      EXPECT_TRUE(admits(key, value, values.front()));
+      EXPECT_TRUE(admits(key, values.back(), value));
+      EXPECT_EQ(admits(key, values.front(), value), value == values.front());
+    }
+  }
 }
 
 TEST(Profile, ReplacesTheArithmeticAndKeepsRequestsForMoreChecks) {

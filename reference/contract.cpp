@@ -1,11 +1,11 @@
-#include "properties/contract/contract.hpp"
+#include "reference/contract.hpp"
 
 #include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/predicate.hpp>
-#include <set>
 
 #include "reference/errors.hpp"
 
@@ -29,24 +29,41 @@ Field field(std::string_view name, std::vector<std::string_view> values, bool we
 
 const std::vector<Field>& fields() {
   static const std::vector table{
-      field<&Contract::arithmetic>("arithmetic", {"float32", "storage"}),
-      field<&Contract::accumulate>("accumulate", {"float32", "storage"}),
-      field<&Contract::operands>("operands", {"full", "tf32", "bfloat16"}),
+      field<&Contract::arithmetic>("arithmetic", {"float32", "storage", "float16"}),
+      field<&Contract::accumulate>("accumulate", {"float32", "storage", "float16"}),
+      field<&Contract::operands>(
+          "operands", {"full", "bfloat16x6", "bfloat16x3", "tf32", "float16", "bfloat16", "any"}),
       field<&Contract::rounding>("rounding", {"nearest", "toward_zero", "stochastic"}),
       field<&Contract::subnormals>("subnormals", {"keep", "flush_float32", "flush"}),
       field<&Contract::overflow>("overflow", {"infinity", "saturate", "nan", "saturate_or_nan"}),
+      field<&Contract::truncating_adder>("adder", {"rounding", "truncating"}),
+      field<&Contract::running_mean>("mean", {"sum", "running"}),
       field<&Contract::index_int32>("index", {"int64", "int32"}),
       field<&Contract::convert_after>("convert", {"before", "after"}),
       field<&Contract::uniform_closed>("uniform_interval", {"half_open", "closed"}),
       field<&Contract::seed_32_bits>("seed_bits", {"64", "32"}),
       field<&Contract::nondeterministic>("deterministic", {"true", "false"}),
       field<&Contract::onnx_popart>("onnx", {"standard", "popart"}),
+      field<&Contract::tree_summation>("summation", {"any", "tree"}, false),
       field<&Contract::strided>("strided", {"false", "true"}, false),
       field<&Contract::any_strides>("any_strides", {"false", "true"}, false),
       field<&Contract::validates>("validates", {"false", "true"}, false),
   };
   return table;
 }
+
+// A key, and two of its values of which the later does not admit the earlier. A split product may
+// turn an infinity into NaN, and float16 has less range than bfloat16.
+constexpr auto kUnrelated = std::to_array<std::array<std::string_view, 3>>({
+    {"overflow", "saturate", "nan"},
+    {"operands", "bfloat16x6", "tf32"},
+    {"operands", "bfloat16x6", "float16"},
+    {"operands", "bfloat16x6", "bfloat16"},
+    {"operands", "bfloat16x3", "tf32"},
+    {"operands", "bfloat16x3", "float16"},
+    {"operands", "bfloat16x3", "bfloat16"},
+    {"operands", "float16", "bfloat16"},
+});
 
 const Field& field_named(std::string_view name) {
   std::vector<std::string_view> names;
@@ -94,14 +111,18 @@ const std::vector<ContractKey>& contract_keys() {
 
 const ContractKey& contract_key_named(std::string_view name) { return field_named(name).key; }
 
+bool admits(std::string_view key, std::string_view weaker, std::string_view stricter) {
+  const Field& field = field_named(key);
+  const auto& values = field.key.values;
+  return std::ranges::find(values, stricter) <= std::ranges::find(values, weaker) &&
+         std::ranges::count(kUnrelated, std::array{field.key.name, stricter, weaker}) == 0;
+}
+
 std::string weaker_of(std::string_view key, std::string_view first, std::string_view second) {
-  if (key == "overflow" &&
-      std::set{first, second} == std::set<std::string_view>{"nan", "saturate"}) {
-    return "saturate_or_nan";
-  }
   const auto& values = contract_key_named(key).values;
-  return std::string(std::ranges::find(values, first) < std::ranges::find(values, second) ? second
-                                                                                          : first);
+  return std::string(*std::find_if(values.begin(), values.end() - 1, [&](std::string_view value) {
+    return admits(key, value, first) && admits(key, value, second);
+  }));
 }
 
 std::vector<std::string> departures_from_ieee(const Contract& contract) {

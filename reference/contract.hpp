@@ -12,8 +12,8 @@ namespace opconform {
 // The contract of one op. The defaults are the ieee profile, and each weaker value also admits
 // the stricter behaviour.
 struct Contract {
-  enum class Width { kFloat32, kStorage };
-  enum class Operands { kFull, kTf32, kBFloat16 };
+  enum class Width { kFloat32, kStorage, kFloat16 };
+  enum class Operands { kFull, kBFloat16x6, kBFloat16x3, kTf32, kFloat16, kBFloat16, kAny };
   enum class Rounding { kNearest, kTowardZero, kStochastic };
   enum class Subnormals { kKeep, kFlushFloat32, kFlush };
   enum class Overflow { kInfinity, kSaturate, kNan, kSaturateOrNan };
@@ -24,13 +24,16 @@ struct Contract {
   Rounding rounding = Rounding::kNearest;
   Subnormals subnormals = Subnormals::kKeep;
   Overflow overflow = Overflow::kInfinity;
+  bool truncating_adder = false;
+  bool running_mean = false;
   bool index_int32 = false;
   bool convert_after = false;
   bool uniform_closed = false;
   bool seed_32_bits = false;
   bool nondeterministic = false;
   bool onnx_popart = false;
-  // These ask for more checks.
+  // These ask for more: a sharper bound, or more checks.
+  bool tree_summation = false;
   bool strided = false;
   bool any_strides = false;
   bool validates = false;
@@ -54,8 +57,10 @@ struct Contract {
 
 struct ContractKey {
   std::string_view name;
-  std::vector<std::string_view> values;  // the ieee profile's comes first
-  bool weakens;                          // false for the keys that ask for more checks
+  // The ieee profile's comes first, and each comes after all that it admits. The last admits every
+  // other, but two of the rest need not be comparable: ask `admits`.
+  std::vector<std::string_view> values;
+  bool weakens;  // false for the keys that ask for more, whose values run from least to most
 };
 
 const std::vector<ContractKey>& contract_keys();
@@ -64,6 +69,10 @@ const ContractKey& contract_key_named(std::string_view name);
 
 // Each weakened key as "key=value".
 std::vector<std::string> departures_from_ieee(const Contract& contract);
+
+// Whether all that conforms under the value `stricter` of a key that weakens also conforms under
+// `weaker`. A value admits itself.
+bool admits(std::string_view key, std::string_view weaker, std::string_view stricter);
 
 // The strictest value of the key that admits both of these.
 std::string weaker_of(std::string_view key, std::string_view first, std::string_view second);
