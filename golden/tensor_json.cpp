@@ -83,20 +83,14 @@ struct Form {
 };
 
 void read_element(JsonValue value, Tensor& tensor, int64_t flat) {
-  switch (tensor.dtype()) {
-    case DType::kBool:
-      return tensor.set_integer(flat, read_bool(value) ? 1 : 0);
-    case DType::kUInt8:
-      return tensor.set_integer(flat, value.kind() == JsonKind::kBool
-                                          ? int64_t{read_bool(value)}
-                                          : read_integer(value, 0, UINT8_MAX));
-    case DType::kInt32:
-      return tensor.set_integer(flat, read_integer(value, INT32_MIN, INT32_MAX));
-    case DType::kInt64:
-      return tensor.set_integer(flat, read_integer(value));
-    default:
-      return tensor.set_real(flat, read_real(value, tensor.dtype()));
+  const DType dtype = tensor.dtype();
+  if (is_real(dtype)) return tensor.set_real(flat, read_real(value, dtype));
+  // A mask is often stored as bytes.
+  if (dtype == DType::kBool || (dtype == DType::kUInt8 && value.kind() == JsonKind::kBool)) {
+    return tensor.set_integer(flat, read_bool(value) ? 1 : 0);
   }
+  const auto [least, greatest] = limits_of(dtype);
+  tensor.set_integer(flat, read_integer(value, least, greatest));
 }
 
 void read_lists(JsonValue data, std::span<const int64_t> extents, Tensor& tensor, int64_t& flat) {

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
+#include <stdexcept>
 #include <string>
 
 #include "reference/errors.hpp"
@@ -13,15 +13,9 @@
 namespace opconform {
 namespace {
 
-constexpr std::array<const char*, 8> kNames{"float32", "float16", "bfloat16", "float64",
-                                            "bool",    "uint8",   "int32",    "int64"};
-constexpr std::array<int64_t, 8> kSizes{4, 2, 2, 8, 1, 1, 4, 8};
-constexpr std::array<Format, 4> kFormats{{
-    {24, -126, 127, 0x1.fffffep127, 0x1p-126, 0x1p-149},
-    {11, -14, 15, 65504, 0x1p-14, 0x1p-24},
-    {8, -126, 127, 0x1.fep127, 0x1p-126, 0x1p-133},
-    {53, -1022, 1023, 0x1.fffffffffffffp1023, 0x1p-1022, 0x1p-1074},
-}};
+static_assert(std::ranges::all_of(kTypeTable,
+                                  [](const TypeRow& row) { return &row == &row_of(row.dtype); }));
+
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr uint16_t kSignBit = 0x8000;
 
@@ -46,21 +40,25 @@ Wide round_to_integer(Wide value, Direction direction) {
   }
 }
 
+std::vector<DType> dtypes_that(bool (*qualify)(DType)) {
+  std::vector<DType> dtypes;
+  for (const TypeRow& row : kTypeTable) {
+    if (qualify(row.dtype)) dtypes.push_back(row.dtype);
+  }
+  return dtypes;
+}
+
 }  // namespace
 
 const std::vector<DType>& all_dtypes() {
-  using enum DType;
-  static const std::vector dtypes{kFloat32, kFloat16, kBFloat16, kFloat64,
-                                  kBool,    kUInt8,   kInt32,    kInt64};
+  static const std::vector dtypes = dtypes_that([](DType) { return true; });
   return dtypes;
 }
 
 const std::vector<DType>& real_dtypes() {
-  static const std::vector dtypes(all_dtypes().begin(), all_dtypes().begin() + kFormats.size());
+  static const std::vector dtypes = dtypes_that(is_real);
   return dtypes;
 }
-
-std::string_view name_of(DType dtype) { return kNames[static_cast<size_t>(dtype)]; }
 
 DType dtype_named(std::string_view name) {
   const std::string wanted(name);
@@ -72,9 +70,15 @@ DType dtype_named(std::string_view name) {
   throw UserError(fmt::format("unknown dtype '{}'; the dtypes are {}", name, valid));
 }
 
-int64_t size_of(DType dtype) { return kSizes[static_cast<size_t>(dtype)]; }
+std::pair<int64_t, int64_t> limits_of(DType integer) {
+  if (is_real(integer)) throw std::logic_error("a real type has no integer limits");
+  return row_of(integer).limits;
+}
 
-const Format& format_of(DType real) { return kFormats.at(static_cast<size_t>(real)); }
+const Format& format_of(DType real) {
+  if (!is_real(real)) throw std::logic_error("only a real type has a format");
+  return row_of(real).format;
+}
 
 double round_to(DType real, Wide value, Direction direction) {
   if (value == 0 || !std::isfinite(value)) return static_cast<double>(value);

@@ -1,9 +1,11 @@
 // Element types, and rounding to the real ones.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace opconform {
@@ -11,16 +13,6 @@ namespace opconform {
 // Carries bounds and reference values, with spare bits and range beyond float64.
 using Wide = long double;
 static_assert(std::numeric_limits<Wide>::digits >= 64);
-
-enum class DType { kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64 };
-
-const std::vector<DType>& all_dtypes();
-const std::vector<DType>& real_dtypes();
-std::string_view name_of(DType dtype);
-// Ignores letter case. Throws UserError, listing the valid names.
-DType dtype_named(std::string_view name);
-int64_t size_of(DType dtype);
-inline bool is_real(DType dtype) { return dtype <= DType::kFloat64; }
 
 // A binary floating-point format with subnormals.
 struct Format {
@@ -32,6 +24,49 @@ struct Format {
   double smallest_subnormal;
 };
 
+enum class DType { kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64 };
+enum class TypeClass { kReal, kBool, kUnsigned, kSigned };
+
+struct TypeRow {
+  DType dtype;
+  std::string_view name;
+  int64_t size;  // in bytes
+  TypeClass type_class;
+  int dlpack_code;
+  int onnx_code;
+  std::pair<int64_t, int64_t> limits;  // of a bool or an integer
+  Format format;                       // of a real
+};
+
+// All that is known of each type, in the order of DType.
+// clang-format off
+inline constexpr auto kTypeTable = std::to_array<TypeRow>({
+  {DType::kFloat32,  "float32",  4, TypeClass::kReal,     2, 1,  {}, {24, -126, 127, 0x1.fffffep127, 0x1p-126, 0x1p-149}},
+  {DType::kFloat16,  "float16",  2, TypeClass::kReal,     2, 10, {}, {11, -14, 15, 65504, 0x1p-14, 0x1p-24}},
+  {DType::kBFloat16, "bfloat16", 2, TypeClass::kReal,     4, 16, {}, {8, -126, 127, 0x1.fep127, 0x1p-126, 0x1p-133}},
+  {DType::kFloat64,  "float64",  8, TypeClass::kReal,     2, 11, {}, {53, -1022, 1023, 0x1.fffffffffffffp1023, 0x1p-1022, 0x1p-1074}},
+  {DType::kBool,     "bool",     1, TypeClass::kBool,     6, 9,  {0, 1}},
+  {DType::kUInt8,    "uint8",    1, TypeClass::kUnsigned, 1, 2,  {0, UINT8_MAX}},
+  {DType::kInt32,    "int32",    4, TypeClass::kSigned,   0, 6,  {INT32_MIN, INT32_MAX}},
+  {DType::kInt64,    "int64",    8, TypeClass::kSigned,   0, 7,  {INT64_MIN, INT64_MAX}},
+});
+// clang-format on
+
+constexpr const TypeRow& row_of(DType dtype) { return kTypeTable[static_cast<size_t>(dtype)]; }
+constexpr std::string_view name_of(DType dtype) { return row_of(dtype).name; }
+constexpr int64_t size_of(DType dtype) { return row_of(dtype).size; }
+constexpr bool is_real(DType dtype) { return row_of(dtype).type_class == TypeClass::kReal; }
+// The types that an index tensor may have.
+constexpr bool is_index_type(DType dtype) {
+  return row_of(dtype).type_class == TypeClass::kSigned && size_of(dtype) >= 4;
+}
+
+const std::vector<DType>& all_dtypes();
+const std::vector<DType>& real_dtypes();
+// Ignores letter case. Throws UserError, listing the valid names.
+DType dtype_named(std::string_view name);
+// The least and the greatest value of a bool or an integer.
+std::pair<int64_t, int64_t> limits_of(DType integer);
 const Format& format_of(DType real);
 
 enum class Direction { kNearest, kDown, kUp, kTowardZero };

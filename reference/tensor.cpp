@@ -1,6 +1,8 @@
 #include "reference/tensor.hpp"
 
 #include <algorithm>
+#include <boost/integer.hpp>
+#include <boost/mp11/algorithm.hpp>
 #include <cstring>
 #include <functional>
 #include <numeric>
@@ -39,26 +41,27 @@ struct Sixteen {
   }
 };
 
+template <DType kType>
+auto codec_of() {
+  constexpr TypeRow kRow = row_of(kType);
+  if constexpr (kRow.type_class == TypeClass::kBool) {
+    return Boolean{};
+  } else if constexpr (is_real(kType) && kRow.size == 2) {
+    return Sixteen<kType>{};
+  } else if constexpr (is_real(kType)) {
+    static_assert(kRow.size >= 4);
+    return Plain<std::conditional_t<kRow.size == 4, float, double>>{};
+  } else {
+    using Integer = typename boost::int_t<8 * kRow.size>::exact;
+    return Plain<std::conditional_t<kRow.type_class == TypeClass::kSigned, Integer,
+                                    std::make_unsigned_t<Integer>>>{};
+  }
+}
+
 template <class Visitor>
 void with_codec(DType dtype, Visitor visit) {
-  switch (dtype) {
-    case DType::kFloat32:
-      return visit(Plain<float>{});
-    case DType::kFloat16:
-      return visit(Sixteen<DType::kFloat16>{});
-    case DType::kBFloat16:
-      return visit(Sixteen<DType::kBFloat16>{});
-    case DType::kFloat64:
-      return visit(Plain<double>{});
-    case DType::kBool:
-      return visit(Boolean{});
-    case DType::kUInt8:
-      return visit(Plain<uint8_t>{});
-    case DType::kInt32:
-      return visit(Plain<int32_t>{});
-    case DType::kInt64:
-      return visit(Plain<int64_t>{});
-  }
+  boost::mp11::mp_with_index<kTypeTable.size()>(
+      static_cast<size_t>(dtype), [&](auto row) { visit(codec_of<kTypeTable[row].dtype>()); });
 }
 
 template <class Number>

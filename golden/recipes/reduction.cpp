@@ -68,7 +68,7 @@ Recipe nansum_recipe(DType result) {
 
 Recipe whole_range_recipe(const std::string& op, DType integer) {
   Stream stream(7);
-  const int64_t largest = integer == DType::kInt32 ? INT32_MAX : INT64_MAX;
+  const int64_t largest = limits_of(integer).second;
   return {"whole-range", integer,
           "Integers from their whole range, in rows one longer than a vector of any usual width.",
           over_axes(op, integer_tensor(stream, integer, {5, 65}, -largest - 1, largest)),

@@ -20,13 +20,7 @@ constexpr uint64_t kMaxBodyBytes = kWireMaxOutputBytes + uint64_t{kWireMaxOutput
 constexpr uint64_t kMaxTextBytes = 1 << 20;
 constexpr uint64_t kMaxNames = 1 << 16;
 
-uint64_t wire_type(DType dtype) {
-  uint64_t code = is_real(dtype) ? kDLFloat : kDLInt;
-  if (dtype == DType::kBFloat16) code = kDLBfloat;
-  if (dtype == DType::kUInt8) code = kDLUInt;
-  if (dtype == DType::kBool) code = OPCONFORM_DL_BOOL;
-  return 256 * code + 8 * size_of(dtype);
-}
+uint64_t wire_type(DType dtype) { return 256 * row_of(dtype).dlpack_code + 8 * size_of(dtype); }
 
 // The byte around an input and in its gaps. No one value shows in every op: nansum drops a NaN,
 // max a low value, a sum a zero. So it varies, and with the shape alone, so that a case replays.

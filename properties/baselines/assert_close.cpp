@@ -7,8 +7,6 @@
 namespace opconform {
 namespace {
 
-bool is_index(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
-
 bool is_close(double actual, double expected, Tolerance tolerance) {
   if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return true;
   return std::isfinite(expected) &&
@@ -27,7 +25,7 @@ Tolerance default_tolerance(DType dtype) {
 bool have_same_form(const std::vector<Tensor>& outputs, const std::vector<Tensor>& trusted) {
   return std::ranges::equal(outputs, trusted, [](const Tensor& a, const Tensor& b) {
     return a.shape() == b.shape() &&
-           (a.dtype() == b.dtype() || (is_index(a.dtype()) && is_index(b.dtype())));
+           (a.dtype() == b.dtype() || (is_index_type(a.dtype()) && is_index_type(b.dtype())));
   });
 }
 

@@ -13,20 +13,18 @@ namespace {
 using onnx::AttributeProto;
 using onnx::TensorProto;
 
-// In the order of DType.
-constexpr std::array kCodes{TensorProto::FLOAT,  TensorProto::FLOAT16, TensorProto::BFLOAT16,
-                            TensorProto::DOUBLE, TensorProto::BOOL,    TensorProto::UINT8,
-                            TensorProto::INT32,  TensorProto::INT64};
 constexpr std::array kInputArguments{"x", "y"};
 // From here on, every reduction takes its axes as an input.
 constexpr int64_t kAxesInputOpset = 18;
 
-TensorProto::DataType code_of(DType dtype) { return kCodes[static_cast<size_t>(dtype)]; }
+int code_of(DType dtype) { return row_of(dtype).onnx_code; }
 
 DType dtype_of(int64_t code) {
-  const auto* found = std::ranges::find(kCodes, code);
-  if (found == kCodes.end()) throw UserError(fmt::format("ONNX type {} is not supported", code));
-  return static_cast<DType>(found - kCodes.begin());
+  const auto* found = std::ranges::find(kTypeTable, code, &TypeRow::onnx_code);
+  if (found == kTypeTable.end()) {
+    throw UserError(fmt::format("ONNX type {} is not supported", code));
+  }
+  return found->dtype;
 }
 
 void write(const std::string& name, const Tensor& tensor, TensorProto& proto) {

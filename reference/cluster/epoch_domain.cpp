@@ -110,8 +110,7 @@ void validate_batches(const Call& call) {
 }  // namespace
 
 void validate_edge_index(const Tensor& edge_index, int64_t nodes) {
-  require_valid(edge_index.dtype() == DType::kInt32 || edge_index.dtype() == DType::kInt64,
-                "edge_index must be int32 or int64");
+  require_valid(is_index_type(edge_index.dtype()), "edge_index must be int32 or int64");
   require_valid(edge_index.rank() == 2 && edge_index.extent(0) == 2,
                 "edge_index must have shape [2, edges]");
   require_below("edge_index", edge_index, nodes);

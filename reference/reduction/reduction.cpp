@@ -1,7 +1,6 @@
 #include "reference/reduction/reduction.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "reference/errors.hpp"
 #include "reference/precise.hpp"
@@ -64,11 +63,6 @@ Tensor real_sum(const Reduction& reduction) {
     values.push_back(total.over(reduction.divisor()));
   }
   return rounded_tensor(reduction.result, reduction.shape, values);
-}
-
-template <class Integer>
-std::pair<int64_t, int64_t> limits() {
-  return {std::numeric_limits<Integer>::min(), std::numeric_limits<Integer>::max()};
 }
 
 }  // namespace
@@ -136,12 +130,6 @@ Reduction reduction_of(const Call& call, DType index_type) {
   std::optional<DType> requested;
   if (call.has("dtype")) requested = dtype_named(call.get<std::string>("dtype"));
   return {reducer, &x, grouping, shape, result_type(reducer, x.dtype(), requested, index_type)};
-}
-
-std::pair<int64_t, int64_t> limits_of(DType integer) {
-  if (integer == DType::kBool) return limits<bool>();
-  if (integer == DType::kUInt8) return limits<uint8_t>();
-  return integer == DType::kInt32 ? limits<int32_t>() : limits<int64_t>();
 }
 
 bool converts_to(DType integer, Wide value) {

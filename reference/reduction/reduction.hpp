@@ -53,8 +53,6 @@ std::vector<bool> reduced_axes(const Call& call);
 DType result_type(Reducer reducer, DType input, std::optional<DType> requested, DType index_type);
 Reduction reduction_of(const Call& call, DType index_type);
 
-// The least and the greatest value of a bool or integer type.
-std::pair<int64_t, int64_t> limits_of(DType integer);
 // Whether dropping the fraction leaves a value of the type. If not, the conversion is undefined.
 bool converts_to(DType integer, Wide value);
 
