@@ -23,6 +23,9 @@ struct Argument {
 struct Call {
   std::string op;
   std::vector<Argument> args;
+  // The names of arguments that are one tensor, so that the backend gets one address for them. A
+  // name counts only while its value equals that of an earlier one: see twin_of.
+  std::vector<std::string> twins = {};
 
   // Throws UserError if there is no such argument.
   const Value& at(std::string_view name) const;
@@ -35,6 +38,8 @@ struct Call {
   }
   const Tensor& tensor(std::string_view name) const { return get<Tensor>(name); }
   Tensor& tensor(std::string_view name) { return std::get<Tensor>(at(name)); }
+  // The earlier argument whose memory the argument at this position shares, if there is one.
+  std::optional<size_t> twin_of(size_t position) const;
 
   bool operator==(const Call&) const = default;
 };

@@ -103,11 +103,13 @@ Tensor filled(DType dtype, Shape shape, const std::vector<Number>& values) {
 // Calls visit(row-major index, place in the buffer) for each element.
 template <class Visitor>
 void for_each_place(const Tensor& tensor, const Layout& layout, Visitor visit) {
+  const int64_t run = tensor.rank() == 0 ? 1 : tensor.shape().back();
+  const int64_t step = tensor.rank() == 0 ? 0 : layout.strides.back();
   Shape position(tensor.rank());
   int64_t place = layout.offset;
-  for (int64_t flat = 0; flat < tensor.size(); ++flat) {
-    visit(flat, place);
-    for (int64_t axis = tensor.rank() - 1; axis >= 0; --axis) {
+  for (int64_t flat = 0; flat < tensor.size(); flat += run) {
+    for (int64_t i = 0; i < run; ++i) visit(flat + i, place + i * step);
+    for (int64_t axis = tensor.rank() - 2; axis >= 0; --axis) {
       place += layout.strides[axis];
       if (++position[axis] < tensor.shape()[axis]) break;
       place -= layout.strides[axis] * position[axis];
@@ -116,21 +118,30 @@ void for_each_place(const Tensor& tensor, const Layout& layout, Visitor visit) {
   }
 }
 
-int64_t places_spanned(const Shape& shape, const Layout& layout) {
-  const auto in_range = [](int64_t value) { return value >= 0 && value <= kMaxElements; };
-  if (layout.strides.size() != shape.size() || !in_range(layout.offset) ||
-      !std::ranges::all_of(layout.strides, in_range)) {
-    throw UserError(fmt::format("strides {} and offset {} do not suit shape {}",
-                                to_string(layout.strides), layout.offset, to_string(shape)));
-  }
-  int64_t last = layout.offset;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    last += std::max<int64_t>(shape[axis] - 1, 0) * layout.strides[axis];
-  }
-  return element_count({last + 1});
+bool shares_places(const Tensor& tensor) {
+  return std::ranges::count(tensor.layout()->strides, 0) > 0 || tensor.overlaps();
 }
 
 }  // namespace
+
+int64_t places_spanned(const Shape& shape, const Layout& layout) {
+  const auto in_range = [](int64_t value) {
+    return value >= -kMaxElements && value <= kMaxElements;
+  };
+  const bool bounded = layout.strides.size() == shape.size() && in_range(layout.offset) &&
+                       std::ranges::all_of(layout.strides, in_range);
+  int64_t first = layout.offset;
+  int64_t last = layout.offset;
+  for (size_t axis = 0; bounded && axis < shape.size(); ++axis) {
+    const int64_t reach = std::max<int64_t>(shape[axis] - 1, 0) * layout.strides[axis];
+    (reach < 0 ? first : last) += reach;
+  }
+  if (!bounded || first < 0) {
+    throw UserError(fmt::format("strides {} and offset {} do not suit shape {}",
+                                to_string(layout.strides), layout.offset, to_string(shape)));
+  }
+  return element_count({last + 1});
+}
 
 int64_t element_count(const Shape& shape) {
   if (std::ssize(shape) > kMaxRank) {
@@ -216,22 +227,56 @@ void Tensor::set_integer(int64_t flat, int64_t value) { write<int64_t>(*this, fl
 void Tensor::set_layout(std::optional<Layout> layout) {
   if (layout) places_spanned(shape_, *layout);
   layout_ = std::move(layout);
-  if (!layout_) return;
+  if (!layout_ || !shares_places(*this)) return;
   const std::vector<std::byte> buffer = laid_out(std::byte{0});
-  const int64_t width = size_of(dtype_);
-  for_each_place(*this, *layout_, [&](int64_t flat, int64_t place) {
-    std::memcpy(&bytes_[flat * width], &buffer[place * width], width);
+  with_codec(dtype_, [&]<class Codec>(Codec) {
+    constexpr int64_t kWidth = sizeof(typename Codec::Stored);
+    for_each_place(*this, *layout_, [&](int64_t flat, int64_t place) {
+      std::memcpy(&bytes_[flat * kWidth], &buffer[place * kWidth], kWidth);
+    });
   });
+}
+
+bool Tensor::is_reversed() const {
+  return layout_ && std::ranges::any_of(layout_->strides, [](int64_t step) { return step < 0; });
+}
+
+bool Tensor::overlaps() const {
+  if (!layout_ || size_ == 0) return false;
+  std::vector<std::pair<int64_t, int64_t>> steps;
+  for (int64_t axis = 0; axis < rank(); ++axis) {
+    const int64_t step = std::abs(layout_->strides[axis]);
+    if (step != 0 && shape_[axis] > 1) steps.emplace_back(step, shape_[axis]);
+  }
+  std::ranges::sort(steps);
+  int64_t reach = 0;
+  for (const auto& [step, extent] : steps) {
+    if (step <= reach) return true;
+    reach += step * (extent - 1);
+  }
+  return false;
 }
 
 std::vector<std::byte> Tensor::laid_out(std::byte filler) const {
   if (!layout_) return bytes_;
-  const int64_t width = size_of(dtype_);
-  std::vector<std::byte> buffer(places_spanned(shape_, *layout_) * width, filler);
-  for_each_place(*this, *layout_, [&](int64_t flat, int64_t place) {
-    std::memcpy(&buffer[place * width], &bytes_[flat * width], width);
+  std::vector<std::byte> buffer(places_spanned(shape_, *layout_) * size_of(dtype_), filler);
+  with_codec(dtype_, [&]<class Codec>(Codec) {
+    constexpr int64_t kWidth = sizeof(typename Codec::Stored);
+    for_each_place(*this, *layout_, [&](int64_t flat, int64_t place) {
+      std::memcpy(&buffer[place * kWidth], &bytes_[flat * kWidth], kWidth);
+    });
   });
   return buffer;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  Tensor result(dtype_, std::move(shape));
+  if (result.size_ != size_) {
+    throw std::logic_error(
+        fmt::format("{} reshaped to {}", to_string(shape_), to_string(result.shape_)));
+  }
+  result.bytes_ = bytes_;
+  return result;
 }
 
 Tensor Tensor::as(DType dtype) const {

@@ -25,10 +25,14 @@ std::string to_string(const Shape& shape);
 
 // Where a tensor's elements lie in the buffer that a backend is shown, counted in elements.
 struct Layout {
-  Shape strides;  // never negative; 0 broadcasts
-  int64_t offset = 0;
+  Shape strides;       // 0 broadcasts, and a negative one reverses
+  int64_t offset = 0;  // of the first element
   bool operator==(const Layout&) const = default;
 };
+
+// The length of the buffer that a layout describes. Throws UserError for a layout of another rank,
+// that reaches before its buffer, or that spans more than kMaxElements.
+int64_t places_spanned(const Shape& shape, const Layout& layout);
 
 // Always holds its elements in row-major order. A layout changes only how a backend is shown them,
 // so no reference or judge deals with strides.
@@ -59,14 +63,18 @@ class Tensor {
   void set_integer(int64_t flat, int64_t value);
 
   const std::optional<Layout>& layout() const { return layout_; }
-  // Elements that share a place take one value: the last of them. Throws UserError for a layout of
-  // another rank, with a negative entry, or that spans more than kMaxElements.
+  // Elements that share a place take one value: the last of them. Throws as places_spanned does.
   void set_layout(std::optional<Layout> layout);
+  // The two kinds of view that need `any_strides`. Axes overlap if their strides do not nest, as in
+  // sliding windows; a broadcast is no overlap.
+  bool is_reversed() const;
+  bool overlaps() const;
   // The buffer that the layout describes, with `filler` in the bytes of unused places.
   std::vector<std::byte> laid_out(std::byte filler) const;
 
   // The results below have no layout.
   Tensor as(DType dtype) const;
+  Tensor reshaped(Shape shape) const;
   Tensor take(int64_t axis, const std::vector<int64_t>& positions) const;
 
   // Bit for bit.

@@ -32,7 +32,8 @@ std::vector<Check> checks_for(const Setting& setting) {
   std::vector<Check> checks;
   for (const CheckKind& kind : setting.op->checks) {
     if (kind.opset > setting.opset || (kind.applies && !kind.applies(setting))) continue;
-    checks.push_back({setting, kind, count_at(setting.effort, kind.cases)});
+    const int count = kind.count ? kind.count(setting) : count_at(setting.effort, kind.cases);
+    checks.push_back({setting, kind, count});
   }
   return checks;
 }

@@ -14,7 +14,12 @@ struct Case {
   std::string law;
   // Run first and not judged: what a failure that depends on earlier calls needs.
   std::vector<Call> prelude;
-  bool operator==(const Case&) const = default;
+  // What the case builder chose, such as "layout: sliced", for the report. No part of the case.
+  std::vector<std::string> choices = {};
+
+  bool operator==(const Case& other) const {
+    return calls == other.calls && law == other.law && prelude == other.prelude;
+  }
 };
 
 struct Reply {

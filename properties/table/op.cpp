@@ -88,7 +88,8 @@ Call fitted_to(Call call, const Contract& contract) {
   for (const Parameter& parameter : op_named(call.op).parameters) {
     auto* tensor = std::get_if<Tensor>(&call.at(parameter.name));
     if (tensor == nullptr) continue;
-    if (!contract.strided) tensor->set_layout(std::nullopt);
+    const bool is_exotic = tensor->is_reversed() || tensor->overlaps();
+    if (!contract.strided || (is_exotic && !contract.any_strides)) tensor->set_layout(std::nullopt);
     const bool is_index = parameter.kind == Parameter::Kind::kIndex &&
                           (tensor->dtype() == DType::kInt32 || tensor->dtype() == DType::kInt64);
     if (is_index && tensor->dtype() != contract.index_type()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace opconform {
 
 class Draw;
 struct Op;
+struct Signature;
 
 struct Parameter {
   // Three kinds of tensor, then one kind for each other alternative of Value.
@@ -59,6 +61,10 @@ struct CheckKind {
   std::function<bool(const Setting&)> applies = {};  // always, if empty
   bool shrinks = true;
   int opset = 1;  // the first that has it
+  // Optional: how many cases the setting calls for, in place of `cases`.
+  std::function<int(const Setting&)> count = {};
+  // Optional: the pairs of choices that its cases are to reach, each as "first & second".
+  std::function<std::vector<std::string>(const Setting&)> pairs = {};
 };
 
 // Which scalar the reference runs in.
@@ -89,6 +95,8 @@ struct Op {
   // Optional: the types of a call that neither a data tensor nor a `dtype` argument shows.
   std::function<std::vector<DType>(const Call&)> inner_types = {};
   int opset = 1;  // the first that has it
+  // Optional: what the parameters, the validation and the builder's cases come from.
+  std::shared_ptr<const Signature> signature = {};
 };
 
 // Judges a case's calls together, once each has been answered and has passed by itself. It gets
@@ -112,7 +120,7 @@ void check_signature(const Call& call);
 std::vector<DType> data_types(const Call& call);
 
 // The call as a backend with this contract takes it: index tensors of its index type, and no
-// layouts unless it is `strided`.
+// layouts unless it is `strided`, nor reversed or overlapping ones without `any_strides`.
 Call fitted_to(Call call, const Contract& contract);
 
 }  // namespace opconform

@@ -25,6 +25,18 @@ TEST(Tensor, ABroadcastJoinsElements) {
   EXPECT_EQ(tensor.integers(), (std::vector<int64_t>{4, 5, 6, 4, 5, 6}));
 }
 
+TEST(Tensor, MayBeReversedOrOverlap) {
+  Tensor reversed = two_by_three();
+  reversed.set_layout(Layout{{-3, 1}, 3});
+  EXPECT_TRUE(reversed.is_reversed() && !reversed.overlaps());
+  EXPECT_EQ(reversed.laid_out(std::byte{0}).front(), std::byte{4});
+
+  Tensor windows = two_by_three();
+  windows.set_layout(Layout{{2, 1}});
+  EXPECT_TRUE(windows.overlaps() && !windows.is_reversed());
+  EXPECT_EQ(windows.integers(), (std::vector<int64_t>{1, 2, 4, 4, 5, 6}));
+}
+
 TEST(Tensor, TakesPositionsOfAnAxis) {
   EXPECT_EQ(two_by_three().take(1, {2, 0}),
             Tensor::of_integers(DType::kUInt8, {2, 2}, {3, 1, 6, 4}));
