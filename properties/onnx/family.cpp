@@ -8,6 +8,7 @@
 #include "properties/random/requests.hpp"
 #include "properties/random/sample.hpp"
 #include "properties/table/families.hpp"
+#include "reference/errors.hpp"
 
 namespace opconform {
 namespace {
