@@ -13,6 +13,7 @@ namespace opconform {
 
 class Draw;
 struct Op;
+struct Probing;
 struct Signature;
 
 struct Parameter {
@@ -97,6 +98,8 @@ struct Op {
   int opset = 1;  // the first that has it
   // Optional: what the parameters, the validation and the builder's cases come from.
   std::shared_ptr<const Signature> signature = {};
+  // Optional: how `probe` makes it show its arithmetic.
+  std::shared_ptr<const Probing> probing = {};
 };
 
 // Judges a case's calls together, once each has been answered and has passed by itself. It gets
