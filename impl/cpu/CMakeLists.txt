@@ -15,8 +15,19 @@ target_link_libraries(opconform_cpu PRIVATE
   opconform_cpu_common opconform_impl_cluster opconform_impl_onnx Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(opconform_cpu PRIVATE -ftree-vectorize)
 
-# The inner loops for one instruction set, which cpu.so loads from beside itself.
+# The inner loops for one instruction set, which cpu.so loads from beside itself. Its FEATURES are
+# both its compiler flags and what the CPU is asked for. `isa=auto` picks only a level that is
+# GATED: one that has passed the gate on hardware, which docs/cpu-backend.md then names.
 function(opconform_add_cpu_level level)
+  cmake_parse_arguments(PARSE_ARGV 1 level GATED "" "FEATURES;OPTIONS")
+  list(JOIN level_FEATURES " " features)
+  string(TOLOWER ${level_GATED} gated)
+  set(levels "{\"${level}\", \"${features}\", ${gated}},\n${levels}" PARENT_SCOPE)
+  if(level_FEATURES AND NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    return()
+  endif()
+  list(TRANSFORM level_FEATURES PREPEND -m)
+
   set(target opconform_cpu_${level})
   set(directory ${OPCONFORM_MODULE_DIR}/cpu-kernels)
   add_library(${target} MODULE simd/level.cpp)
@@ -25,7 +36,8 @@ function(opconform_add_cpu_level level)
   target_link_libraries(${target} PRIVATE opconform_impl_support Eigen3::Eigen)
   target_include_directories(${target} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
   # A vector type's attributes do not follow it into a template argument, and need not.
-  target_compile_options(${target} PRIVATE ${vectorize} -Wno-ignored-attributes ${ARGN})
+  target_compile_options(${target} PRIVATE ${vectorize} -Wno-ignored-attributes
+    ${level_FEATURES} ${level_OPTIONS})
   # The standard library's templates are visible by default, and must not bind across levels.
   target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/simd/exports.map)
   install(TARGETS ${target} LIBRARY DESTINATION ${directory})
@@ -44,19 +56,20 @@ function(opconform_add_cpu_level level)
   endif()
 endfunction()
 
-opconform_add_cpu_level(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  # Eigen 3.4.0 notices F16C only under Clang.
-  set(avx2 -mavx2 -mfma -mf16c -DEIGEN_HAS_FP16_C=)
-  opconform_add_cpu_level(avx2 ${avx2})
-  # GCC 12 warns about the deliberately undefined vectors inside its own AVX-512 intrinsics.
-  opconform_add_cpu_level(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl
-    -Wno-uninitialized "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
-endif()
+# From the narrowest to the widest.
+opconform_add_cpu_level(baseline GATED)
+# Eigen 3.4.0 notices F16C only under Clang.
+opconform_add_cpu_level(avx2 GATED FEATURES avx2 fma f16c OPTIONS -DEIGEN_HAS_FP16_C=)
+# GCC 12 warns about the deliberately undefined vectors inside its own AVX-512 intrinsics.
+opconform_add_cpu_level(avx512 GATED FEATURES avx2 fma f16c avx512f avx512dq avx512bw avx512vl
+  OPTIONS -DEIGEN_HAS_FP16_C= -Wno-uninitialized "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+file(CONFIGURE OUTPUT levels.inc CONTENT "${levels}" @ONLY)
+set_source_files_properties(levels.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 opconform_add_tests(impl_cpu_tests opconform_impl_support ${CMAKE_DL_LIBS})
 if(TARGET impl_cpu_tests)
   add_dependencies(impl_cpu_tests opconform_cpu)
+  target_sources(impl_cpu_tests PRIVATE levels.cpp)
   target_include_directories(impl_cpu_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 endif()
 

@@ -8,6 +8,8 @@
 #include <future>
 #include <thread>
 
+#include "impl/cpu/levels.hpp"
+
 namespace opconform::impl::cpu {
 namespace {
 
@@ -15,34 +17,9 @@ constexpr int64_t kMaxThreads = 1024;
 // Starting a thread costs some tens of microseconds. None is kept between calls.
 constexpr double kNanosecondsPerThread = 200e3;
 
-struct Level {
-  std::string name;
-  bool available;
-};
-
-// Widest first.
-std::vector<Level> levels() {
-#ifdef __x86_64__
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512vl");
-#else
-  const bool avx2 = false;
-  const bool avx512 = false;
-#endif
-  return {{"avx512", avx512}, {"avx2", avx2}, {"baseline", true}};
-}
-
 std::string choose_isa(const Options& options) {
   const auto option = options.find("isa");
-  const std::string wanted = option == options.end() ? "auto" : option->second;
-  for (const Level& level : levels()) {
-    if (level.available && (wanted == "auto" || wanted == level.name)) return level.name;
-    if (wanted == level.name)
-      throw Refusal("isa=" + wanted + ": this CPU lacks those instructions");
-  }
-  throw Refusal("isa must be auto, baseline, avx2 or avx512, not '" + wanted + "'");
+  return choose_level(option == options.end() ? "auto" : option->second, all_levels(), cpu_has);
 }
 
 int64_t choose_threads(const Options& options) {
