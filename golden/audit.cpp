@@ -4,6 +4,7 @@
 #include <map>
 
 #include "golden/files.hpp"
+#include "golden/folder.hpp"
 #include "golden/json_tree.hpp"
 #include "golden/kinds.hpp"
 #include "golden/recipes/recipes.hpp"
@@ -69,13 +70,20 @@ std::map<fs::path, CaseFile> generate_goldens() {
   return goldens;
 }
 
+// Nothing makes a published golden again, so only a generated one is ever said to be needless.
+std::string advice_on_stray(const fs::path& path, const fs::path& name) {
+  if (*name.begin() != "generated") return "goldens lie in generated/ and published/";
+  return read_golden(path).source.empty() ? "no recipe makes it; remove it"
+                                          : "it names a source; move it to published/";
+}
+
 void audit_stored(const fs::path& directory, const std::map<fs::path, CaseFile>& generated,
                   GoldenAudit& audit) {
   for (const fs::path& path : case_files_in(directory)) {
     const fs::path name = path.lexically_relative(directory);
     if (generated.contains(name)) continue;
     if (*name.begin() != "published") {
-      audit.problems.push_back(name.string() + ": stray: no recipe makes it; remove it");
+      audit.problems.push_back(name.string() + ": stray: " + advice_on_stray(path, name));
       continue;
     }
     const CaseFile golden = read_golden(path);
@@ -94,8 +102,16 @@ bool holds(const fs::path& path, const std::string& text) {
   return stored == text;
 }
 
-GoldenAudit audit_goldens(const fs::path& directory, bool rewrite) {
+void audit_shipped(const fs::path& directory, GoldenAudit& audit) {
+  for (const std::string& name : missing_goldens(directory)) {
+    if (!name.starts_with("published/")) continue;
+    audit.problems.push_back(name + ": missing; restore it, or install opconform again");
+  }
+}
+
+GoldenAudit audit_goldens(const fs::path& directory, bool is_installed, bool rewrite) {
   GoldenAudit audit;
+  if (is_installed || is_copy_of_shipped(directory)) audit_shipped(directory, audit);
   const std::map<fs::path, CaseFile> generated = generate_goldens();
   audit_stored(directory, generated, audit);
   for (const auto& [name, golden] : generated) {
@@ -117,11 +133,15 @@ GoldenAudit audit_goldens(const fs::path& directory, bool rewrite) {
 
 }  // namespace
 
-GoldenAudit check_goldens(const fs::path& directory) { return audit_goldens(directory, false); }
+GoldenAudit check_goldens(const fs::path& directory, bool is_installed) {
+  if (!is_installed) require_golden_folder(directory);
+  return audit_goldens(directory, is_installed, false);
+}
 
-GoldenAudit regenerate_goldens(const fs::path& directory) {
+GoldenAudit regenerate_goldens(const fs::path& directory, bool is_installed) {
+  require_only_goldens(directory);
   fs::create_directories(directory);
-  return audit_goldens(directory, true);
+  return audit_goldens(directory, is_installed, true);
 }
 
 }  // namespace opconform

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/join.hpp>
 
+#include "golden/expansion.hpp"
 #include "golden/files.hpp"
 #include "golden/numbers.hpp"
 #include "golden/tensor_json.hpp"
@@ -77,9 +78,12 @@ Value read_value(JsonValue value, const Parameter& parameter) {
 class CallEntry {
  public:
   CallEntry(JsonValue value, const std::vector<std::string_view>& keys)
-      : fields_(value, keys),
+      : place_(value),
+        fields_(value, keys),
         op_(&read_named(fields_.at("op"), op_named)),
         args_(argument_fields(*op_, fields_.at("args"))) {}
+
+  JsonValue place() const { return place_; }
 
   std::vector<JsonValue> tensors() const {
     std::vector<JsonValue> tensors = items_of(fields_.find("outputs"));
@@ -121,6 +125,7 @@ class CallEntry {
   }
 
  private:
+  JsonValue place_;
   JsonFields fields_;
   const Op* op_;
   JsonFields args_;
@@ -135,14 +140,20 @@ std::vector<CallEntry> call_entries(const std::optional<JsonValue>& list,
   return entries;
 }
 
-// A few bytes can ask for a huge tensor, so all are counted before the first is made.
-void count_elements(const std::vector<CallEntry>& entries, int64_t& total) {
+void require_room(const MemoryBudget& budget, JsonValue place) {
+  if (!budget.is_exceeded()) return;
+  place.fail(fmt::format(
+      "up to here the file's tensors, their results and the judge's work would take {:.4g} GiB of "
+      "memory, past the limit of {} GiB ({} elements in all); make the case smaller, or split it",
+      budget.bytes() / 0x1p30, MemoryBudget::kLimitBytes / 0x1p30, kMaxElements));
+}
+
+// All are counted before the first is made.
+void count_tensors(const std::vector<CallEntry>& entries, MemoryBudget& budget) {
   for (const CallEntry& entry : entries) {
     for (const JsonValue tensor : entry.tensors()) {
-      total += elements_needed(tensor);
-      if (total <= kMaxElements) continue;
-      tensor.fail(
-          fmt::format("the file's tensors are past the limit of {} elements in all", kMaxElements));
+      budget.add_stored(elements_needed(tensor));
+      require_room(budget, tensor);
     }
   }
 }
@@ -153,13 +164,17 @@ void read_calls(const JsonFields& fields, CaseFile& file) {
   const std::vector<CallEntry> prelude = call_entries(fields.find("prelude"), {"op", "args"});
   const std::vector<CallEntry> calls = call_entries(fields.at("calls"), keys);
   if (calls.empty()) fields.at("calls").fail("a case needs at least one call");
-  int64_t elements = 0;
-  count_elements(prelude, elements);
-  count_elements(calls, elements);
+  MemoryBudget budget;
+  count_tensors(prelude, budget);
+  count_tensors(calls, budget);
 
-  for (const CallEntry& entry : prelude) file.test.prelude.push_back(entry.call());
+  for (const CallEntry& entry : prelude) {
+    budget.add_unjudged(file.test.prelude.emplace_back(entry.call()));
+    require_room(budget, entry.place());
+  }
   for (const CallEntry& entry : calls) {
-    file.test.calls.push_back(entry.call());
+    budget.add_judged(file.test.calls.emplace_back(entry.call()));
+    require_room(budget, entry.place());
     file.replies.push_back(entry.reply());
     file.expected.push_back(entry.results("expected"));
   }

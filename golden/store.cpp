@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "golden/folder.hpp"
 #include "golden/kinds.hpp"
 #include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
@@ -31,6 +32,11 @@ bool applies(const Call& call, const Setting& setting) {
 }  // namespace
 
 std::vector<CaseFile> load_goldens(const std::filesystem::path& directory) {
+  if (const std::vector<std::string> missing = missing_goldens(directory); !missing.empty()) {
+    throw UserError(fmt::format("{} lacks {} of the {} goldens that ship with opconform: {}{}",
+                                directory.string(), missing.size(), shipped_goldens().size(),
+                                missing.front(), missing.size() > 1 ? " and others" : ""));
+  }
   std::vector<CaseFile> goldens;
   for (const std::filesystem::path& path : case_files_in(directory)) {
     goldens.push_back(read_golden(path));

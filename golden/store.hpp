@@ -10,6 +10,7 @@
 
 namespace opconform {
 
+// Throws UserError if one that ships is missing, or if any is unreadable.
 std::vector<CaseFile> load_goldens(const std::filesystem::path& directory);
 
 // The checks, named golden or golden_*, of those goldens that apply in this setting.
@@ -22,8 +23,10 @@ struct GoldenAudit {
   std::vector<std::string> problems;   // a line for each stale, missing, stray or wrong file
 };
 
-GoldenAudit check_goldens(const std::filesystem::path& directory);
+// Both throw UserError for a folder that is not one of goldens. The installed folder, and any copy
+// of it, must also hold every published golden that ships.
+GoldenAudit check_goldens(const std::filesystem::path& directory, bool is_installed = false);
 // Rewrites the generated goldens, and checks the published ones.
-GoldenAudit regenerate_goldens(const std::filesystem::path& directory);
+GoldenAudit regenerate_goldens(const std::filesystem::path& directory, bool is_installed = false);
 
 }  // namespace opconform

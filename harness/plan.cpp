@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "golden/store.hpp"
-#include "harness/installation.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -106,11 +105,6 @@ std::vector<int> shard_positions(const std::vector<Check>& plan, const BackendIn
   }
   std::ranges::sort(positions);
   return positions;
-}
-
-const std::vector<CaseFile>& installed_goldens() {
-  static const std::vector<CaseFile> goldens = load_goldens(data_directory() / "golden");
-  return goldens;
 }
 
 }  // namespace opconform

@@ -45,7 +45,7 @@ struct Shard {
 std::vector<int> shard_positions(const std::vector<Check>& plan, const BackendInfo& backend,
                                  Shard shard);
 
-// The goldens that ship with the binary, read once.
+// The goldens that ship with the binary, read once. Throws std::runtime_error if any is lost.
 const std::vector<CaseFile>& installed_goldens();
 
 }  // namespace opconform

@@ -81,6 +81,50 @@ TEST_F(Goldens, RegenerationMendsTheGeneratedAndNeverThePublished) {
   EXPECT_EQ(text_of(kPublished), wrong);
 }
 
+TEST_F(Goldens, ALostPublishedOneIsAProblem) {
+  fs::remove(folder_ / kPublished);
+  EXPECT_THAT(check_goldens(folder_.path()).problems,
+              ElementsAre(StartsWith(kPublished + ": missing")));
+}
+
+TEST_F(Goldens, AMisplacedPublishedOneIsNeverSaidToBeNeedless) {
+  fs::copy(folder_ / kPublished, folder_ / "generated/moved.json");
+  fs::create_directory(folder_ / "cases");
+  fs::copy(folder_ / kPublished, folder_ / "cases/moved.json");
+  EXPECT_THAT(check_goldens(folder_.path()).problems,
+              ElementsAre("cases/moved.json: stray: goldens lie in generated/ and published/",
+                          "generated/moved.json: stray: it names a source; move it to published/"));
+}
+
+TEST(GoldenFolder, RegenerationWritesNothingAmongOtherFiles) {
+  const testing::Scratch top;
+  for (const char* name :
+       {"golden/cases/published/a.json", "golden/cases/generated/.keep", "readme/README.md",
+        "built/generated/parser.c", "mixed/generated/.keep", "mixed/report.json"}) {
+    write_file_atomically(top / name, "");
+  }
+  const auto entries = [&] {
+    return std::distance(fs::recursive_directory_iterator(top.path()), {});
+  };
+  const auto before = entries();
+  for (const char* name :
+       {"golden", "golden/cases/published", "golden/cases/generated/", "golden/cases/generated/new",
+        "readme", "readme/README.md", "built", "mixed"}) {
+    EXPECT_THAT([&] { regenerate_goldens(top / name); },
+                ::testing::ThrowsMessage<UserError>(HasSubstr("is not a folder of goldens")))
+        << name;
+  }
+  EXPECT_THROW(check_goldens(top / "golden"), UserError);
+  EXPECT_EQ(entries(), before);
+}
+
+TEST(GoldenFolder, RegenerationFillsANewOne) {
+  const testing::Scratch top;
+  const GoldenAudit audit = regenerate_goldens(top / "new");
+  EXPECT_THAT(audit.rewritten, Contains(kGenerated));
+  EXPECT_THAT(audit.problems, IsEmpty());
+}
+
 TEST_F(Goldens, AFullDiskLeavesThemWhole) {
   edit(kGenerated, "At the shapes", "An older note");
   const std::string before = text_of(kGenerated);
