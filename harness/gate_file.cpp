@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <sstream>
 
 #include "golden/files.hpp"
@@ -31,6 +32,8 @@ class GateReader {
     for (const auto& [key, node] : members(root, keys, "a gate file")) {
       if (key == "options") {
         read_options(*node);
+      } else if (key == "contract") {
+        read_contract(*node);
       } else if (key == "waiver") {
         for (const toml::node* entry : elements(*node)) read_waiver(*entry);
       } else {
@@ -112,6 +115,32 @@ class GateReader {
     if (!table.is_table()) fail(line_of(table), "options must be a table of keys and values");
     for (const auto& [key, node] : *table.as_table()) {
       gate_.settings.options[trimmed(key.str())] = text_of(node, "each key below [options]");
+    }
+  }
+
+  // In the order of the file, which toml++ does not keep, with the keys for all ops first.
+  void read_contract(const toml::node& table) {
+    if (!table.is_table()) fail(line_of(table), "contract must be a table of keys and values");
+    std::map<std::pair<bool, toml::source_position>, std::string> rules;
+    const std::function<void(const toml::table&, const std::string&)> collect =
+        [&](const auto& keys, const auto& scope) {
+          for (const auto& [key, node] : keys) {
+            const std::string path = scope + std::string(key.str());
+            if (node.is_table()) {
+              collect(*node.as_table(), path + ".");
+            } else {
+              rules[{!scope.empty(), node.source().begin}] = path + "=" + text_of(node, path);
+            }
+          }
+        };
+    collect(*table.as_table(), "");
+    for (const auto& [place, rule] : rules) {
+      try {
+        gate_.settings.set("contract", rule);
+      } catch (const UserError& error) {
+        fail(static_cast<int>(place.second.line),
+             fmt::format("below [contract]: {}", error.what()));
+      }
     }
   }
 

@@ -118,7 +118,7 @@ class CommandLine {
   void backend_options() {
     setting("--backend", "B",
             "cpu (default), ipu-model (a software model), numpy, torch, onnxruntime,\n"
-            "a shared library, or file.py[:Class]",
+            "poptorch, a shared library, or file.py[:Class]",
             "backend");
     option("--option", "KEY=VALUE", "Passed to the backend; may be repeated",
            [this](const std::string& text) {
@@ -137,11 +137,16 @@ class CommandLine {
     option("--gate", "FILE", "Settings, required ops and waivers, in TOML",
            [this](const std::string& path) { request_.gate = read_gate_file(path); });
     setting("--profile", "ieee|ipu", "Hold the backend to this, whatever it declares", "profile");
+    setting("--contract", "KEY=VALUE",
+            "Set a key over the profile or the declaration; may be\nrepeated, and narrowed: "
+            "ops.GLOB.KEY, dtypes.TYPE.KEY",
+            "contract");
   }
 
   void op_options() {
     setting("--op", "GLOB,...", "Only these ops", "ops");
     setting("--dtype", "TYPE,...", "These types (default: those declared)", "dtypes");
+    setting("--opset", "N", "The op set (default: the gate file's, else the backend's)", "opset");
   }
 
   void selection_options() {
@@ -281,7 +286,7 @@ class CommandLine {
             "  opconform selftest\n  opconform selftest --only correct --seeds 20", [this] {
               require_writable({selftest_.json});
               selftest_.seed = request_.search().seed;
-              selftest_.effort = request_.whole_gate().effort;
+              selftest_.effort = request_.effort();
               selftest_.jobs = request_.jobs;
               return run_selftest(selftest_);
             });

@@ -16,14 +16,15 @@ bool has_op(const BackendInfo& backend, const Op& op) {
 }
 
 bool is_selected(const Op& op, const BackendInfo& backend, const Selection& selection) {
-  if (!selection.ops.empty()) return selects(selection.ops, op.name);
-  return selection.profile == nullptr || selection.profile->requires_op(op.name) ||
-         has_op(backend, op);
+  if (!selects_op(selection.ops, op, selection.opset)) return false;
+  return !selection.ops.empty() || selection.profile == nullptr ||
+         selection.profile->requires_op(op.name) || has_op(backend, op);
 }
 
 std::vector<DType> dtypes_of(const Op& op, const Contract& contract, const BackendInfo& backend,
                              const Selection& selection) {
   const std::vector<DType> all = op.dtypes.empty() ? std::vector{contract.index_type()} : op.dtypes;
+  if (op.dtypes.empty() && selection.keeps_ops_without_data) return all;
   const std::vector<DType>& wanted = selection.dtypes.empty() ? backend.dtypes : selection.dtypes;
   std::vector<DType> dtypes = all;
   std::erase_if(dtypes, [&](DType dtype) { return std::ranges::count(wanted, dtype) == 0; });
@@ -51,6 +52,11 @@ bool selects(const std::vector<std::string>& globs, const std::string& name) {
          std::ranges::any_of(globs, [&](const auto& glob) { return glob_matches(glob, name); });
 }
 
+bool selects_op(const std::vector<std::string>& globs, const Op& op, int opset) {
+  if (op.opset <= opset) return selects(globs, op.name);
+  return std::ranges::any_of(globs, [&](const auto& glob) { return lower_case(glob) == op.name; });
+}
+
 void require_op_glob(const std::string& glob) {
   std::vector<std::string> names;
   for (const Op& op : all_ops()) {
@@ -69,8 +75,13 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
     for (const DType dtype : dtypes_of(op, declaration.contract_for(op.name), backend, selection)) {
       const Contract contract = declaration.contract_for(
           op.name, op.dtypes.empty() ? std::nullopt : std::optional(dtype));
-      const Setting setting{&op,         dtype,          contract, backend.dtypes, selection.effort,
-                            backend.ops, selection.opset};
+      const Setting setting{&op,
+                            dtype,
+                            contract,
+                            backend.dtypes,
+                            selection.effort,
+                            backend.ops,
+                            std::max(selection.opset, op.opset)};
       std::ranges::move(golden_checks(goldens, setting), std::back_inserter(plan));
       std::ranges::move(checks_for(setting), std::back_inserter(plan));
     }

@@ -18,10 +18,14 @@ struct Selection {
   // Without `ops`, an op that this profile excuses is left out unless the backend has it.
   const Profile* profile = nullptr;
   int opset = 1;
+  // Whether an op without data runs even if `dtypes` lacks the index type.
+  bool keeps_ops_without_data = false;
 };
 
 // Whether the list is empty or one of its globs matches.
 bool selects(const std::vector<std::string>& globs, const std::string& name);
+// The same for an op. Wildcards reach only the ops of the set; a full name reaches any.
+bool selects_op(const std::vector<std::string>& globs, const Op& op, int opset);
 // Throws UserError, listing the ops, unless the glob matches one.
 void require_op_glob(const std::string& glob);
 

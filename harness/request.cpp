@@ -28,6 +28,28 @@ void add_options(const std::map<std::string, std::string>& options, BackendSpec&
   }
 }
 
+// The names of the gate's ops that the globs select. Each glob must select one.
+std::vector<std::string> ops_within(const std::vector<std::string>& globs, const Selection& gate,
+                                    const std::string& gate_path) {
+  std::vector<std::string> names;
+  for (const std::string& glob : globs) {
+    const size_t before = names.size();
+    for (const Op& op : all_ops()) {
+      if (selects_op({glob}, op, gate.opset) &&
+          (gate.ops.empty() || selects_op(gate.ops, op, gate.opset))) {
+        names.push_back(op.name);
+      }
+    }
+    if (names.size() > before) continue;
+    throw UserError(
+        fmt::format("--op {} matches none of the ops of {}", glob,
+                    gate.ops.empty() ? fmt::format("op set {}", gate.opset) : gate_path));
+  }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
 }  // namespace
 
 BackendSpec Request::backend() const {
@@ -52,36 +74,47 @@ SearchOptions Request::search() const {
           first_of(flags.max_shapes, gate.settings.max_shapes, 0), shrink};
 }
 
+std::vector<Declaration::Rule> Request::contract() const {
+  return Declaration{gate.settings.contract}.overridden_by(flags.contract).rules;
+}
+
 Declaration Request::declaration(const BackendInfo& backend) const {
-  return profile() == nullptr ? backend.declaration : profile()->imposed_on(backend.declaration);
+  const Declaration& declared = backend.declaration;
+  return (profile() == nullptr ? declared : profile()->imposed_on(declared))
+      .overridden_by(contract());
 }
 
-Selection Request::whole_gate() const {
-  const Effort effort = first_of(flags.effort, gate.settings.effort, Effort::kStandard);
-  return {gate.settings.ops, {}, gate.settings.dtypes, effort, profile()};
+Effort Request::effort() const {
+  return first_of(flags.effort, gate.settings.effort, Effort::kStandard);
 }
 
-Selection Request::selection() const {
-  Selection selection = whole_gate();
+Selection Request::whole_gate(const BackendInfo& backend) const {
+  const int opset =
+      first_of(flags.opset, gate.settings.opset, gate.path.empty() ? backend.opset : 1);
+  if (opset < 1 || opset > kLatestOpSet) {
+    throw UserError(fmt::format(
+        "the backend's `opset` is none of this opconform's sets, 1 to {}; choose one with --opset",
+        kLatestOpSet));
+  }
+  return {gate.settings.ops, {}, gate.settings.dtypes, effort(), profile(), opset, true};
+}
+
+Selection Request::selection(const BackendInfo& backend) const {
+  Selection selection = whole_gate(backend);
   selection.checks = checks;
-  if (!flags.ops.empty()) {
-    selection.ops.clear();
-    for (const Op& op : all_ops()) {
-      if (selects(flags.ops, op.name) && selects(gate.settings.ops, op.name)) {
-        selection.ops.push_back(op.name);
-      }
-    }
-    if (selection.ops.empty()) throw UserError("--op matches none of the ops of " + gate.path);
+  if (!flags.ops.empty()) selection.ops = ops_within(flags.ops, selection, gate.path);
+  if (flags.dtypes.empty()) return selection;
+  for (const DType dtype : flags.dtypes) {
+    if (selection.dtypes.empty() || std::ranges::count(selection.dtypes, dtype) > 0) continue;
+    throw UserError(
+        fmt::format("--dtype {} is none of the types of {}", name_of(dtype), gate.path));
   }
-  if (!flags.dtypes.empty()) {
-    const std::vector<DType>& required = gate.settings.dtypes;
-    selection.dtypes = flags.dtypes;
-    std::erase_if(selection.dtypes, [&](DType dtype) {
-      return !required.empty() && std::ranges::count(required, dtype) == 0;
-    });
-    if (selection.dtypes.empty())
-      throw UserError("--dtype names none of the types of " + gate.path);
-  }
+  selection.dtypes = flags.dtypes;
+  // The types do not take an op away from those that --op names beside it.
+  selection.keeps_ops_without_data =
+      !flags.ops.empty() && std::ranges::any_of(selection.ops, [](const std::string& name) {
+        return !op_named(name).dtypes.empty();
+      });
   return selection;
 }
 
@@ -96,6 +129,7 @@ std::string Request::replay_command(const std::string& case_file) const {
   for (const auto& [key, value] : spec.options) add("--option", key + "=" + value);
   if (spec.python != defaults.python) add("--python", spec.python);
   if (profile() != nullptr) add("--profile", profile()->name);
+  for (const Declaration::Rule& rule : contract()) add("--contract", rule.text());
   if (spec.timeout_seconds != defaults.timeout_seconds) {
     add("--timeout", fmt::format("{}", spec.timeout_seconds));
   }

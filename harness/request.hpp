@@ -29,9 +29,12 @@ struct Request {
   SearchOptions search() const;
   // The contracts that the backend is held to.
   Declaration declaration(const BackendInfo& backend) const;
+  // The gate file's [contract], and then --contract.
+  std::vector<Declaration::Rule> contract() const;
+  Effort effort() const;
   // All that the gate file asks for, and the part of it that the command line selects.
-  Selection whole_gate() const;
-  Selection selection() const;
+  Selection whole_gate(const BackendInfo& backend = {}) const;
+  Selection selection(const BackendInfo& backend = {}) const;
   std::string replay_command(const std::string& case_file) const;
 };
 

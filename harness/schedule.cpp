@@ -97,7 +97,7 @@ Report empty_report(const Request& request) {
   report.options = spec.options;
   if (request.profile() != nullptr) report.profile = request.profile()->name;
   report.seed = request.search().seed;
-  report.effort = name_of(request.whole_gate().effort);
+  report.effort = name_of(request.effort());
   report.max_shapes = request.search().max_shapes;
   report.gate = request.gate.path;
   report.shard = request.shard;
@@ -127,7 +127,7 @@ Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
   const auto plan_of = [&](const Selection& selection) {
     return plan_checks(backend, schedule.declaration, selection, installed_goldens());
   };
-  const std::vector<Check> plan = plan_of(request.selection());
+  const std::vector<Check> plan = plan_of(request.selection(backend));
   std::vector<CheckRecord> records;
   for (int position = 0; const Check& check : plan) {
     CheckRecord& record = records.emplace_back(record_for(check, backend));
@@ -149,7 +149,8 @@ Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
   report.plan_digest = digest_of(plan);
   report.whole_ops = request.flags.dtypes.empty() && request.checks.empty();
   report.waivers = request.gate.waivers;
-  if (!report.waivers.empty()) count_matches(report.waivers, plan, plan_of(request.whole_gate()));
+  if (!report.waivers.empty())
+    count_matches(report.waivers, plan, plan_of(request.whole_gate(backend)));
   return schedule;
 }
 

@@ -38,6 +38,13 @@ double seconds_from(const std::string& text) {
       fmt::format("'{}' is not a number of seconds above 0 and at most {}", text, kMaxSeconds));
 }
 
+int opset_from(const std::string& text) {
+  const int opset = number_from<int>(text).value_or(0);
+  if (opset >= 1 && opset <= kLatestOpSet) return opset;
+  throw UserError(
+      fmt::format("'{}' is no op set; this opconform has sets 1 to {}", text, kLatestOpSet));
+}
+
 }  // namespace
 
 void Settings::set(const std::string& key, const std::string& value) {
@@ -50,6 +57,12 @@ void Settings::set(const std::string& key, const std::string& value) {
   if (key == "seed") seed = seed_from(text);
   if (key == "timeout") timeout = seconds_from(text);
   if (key == "max_shapes") max_shapes = count_from(text, 1);
+  if (key == "opset") opset = opset_from(text);
+  if (key == "contract") {
+    for (const std::string& rule : split_list(text)) {
+      require_op_glob(contract.emplace_back(Declaration::Rule::parse(rule)).ops);
+    }
+  }
   if (key == "ops") {
     for (const std::string& glob : split_list(text)) require_op_glob(ops.emplace_back(glob));
   }
@@ -59,8 +72,9 @@ void Settings::set(const std::string& key, const std::string& value) {
 }
 
 const std::vector<std::string>& setting_keys() {
-  static const std::vector<std::string> keys{"backend", "python",     "profile", "effort", "seed",
-                                             "timeout", "max_shapes", "ops",     "dtypes"};
+  static const std::vector<std::string> keys{"backend", "python",  "profile",    "effort",
+                                             "seed",    "timeout", "max_shapes", "ops",
+                                             "dtypes",  "opset",   "contract"};
   return keys;
 }
 

@@ -20,7 +20,9 @@ struct Settings {
   std::optional<uint64_t> seed;
   std::optional<double> timeout;
   std::optional<int> max_shapes;
-  std::vector<std::string> ops;  // globs
+  std::optional<int> opset;
+  std::vector<Declaration::Rule> contract;  // over the profile or the declaration
+  std::vector<std::string> ops;             // globs
   std::vector<DType> dtypes;
 
   // By the gate file's key. A list takes "a, b" and grows with each call. Throws UserError.

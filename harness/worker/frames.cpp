@@ -227,6 +227,7 @@ void check_header(const WireHeader& header, uint64_t serial) {
 Greeting decode_ready(std::span<const std::byte> body) {
   Reader reader(body);
   Greeting greeting{reader.text(), reader.text(), reader.text(), reader.texts(), reader.texts()};
+  greeting.opset = static_cast<int>(std::min<uint64_t>(reader.word(), INT32_MAX));
   reader.finish();
   return greeting;
 }

@@ -32,6 +32,7 @@ struct Greeting {
   std::string contract;
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
+  int opset = 1;
 };
 
 // Each replaces `frame`, whose memory serves call after call.

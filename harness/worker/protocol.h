@@ -16,7 +16,7 @@
  *     type      256 * DLPack's code + bits
  *
  *     OPEN      path:bytes class:bytes [key:bytes value:bytes] [op that the harness knows:bytes]
- *     READY     name:bytes version:bytes contract:bytes [op:bytes] [type name:bytes]
+ *     READY     name:bytes version:bytes contract:bytes [op:bytes] [type name:bytes] opset
  *     FAILED    message:bytes
  *     CALL      op:bytes [name:bytes opconform_kind value]
  *       value   nothing, a word, bytes or [word], by its kind; a tensor is

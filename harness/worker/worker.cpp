@@ -27,6 +27,7 @@ BackendInfo checked_info(Greeting greeting, bool is_python) {
     const DType dtype = dtype_named(name);
     if (std::ranges::count(info.dtypes, dtype) == 0) info.dtypes.push_back(dtype);
   }
+  info.opset = greeting.opset;
   info.declaration = Declaration::parse(greeting.contract);
   auto& rules = info.declaration.rules;
   if (is_python) rules.insert(rules.begin(), {"*", "strided", "true"});

@@ -223,12 +223,15 @@ def pack_greeting(backend: Any, path: str, known_ops: list[str]) -> list[bytes]:
     dtypes = declared("dtypes", ["float32", "float16"])
     if isinstance(dtypes, str):
         raise Problem(f"`dtypes` must be a list of names, such as [{dtypes!r}]")
+    opset = str(declared("opset", 1)).strip()
     return [
         *pack_text(str(declared("name", os.path.basename(path)))),
         *pack_text(str(declared("version", ""))),
         *pack_text(json.dumps(declared("contract", {}), default=str)),
         *pack_texts([op for op in known_ops if callable(getattr(backend, op, None))]),
         *pack_texts([name if isinstance(name, str) else np.dtype(name).name for name in dtypes]),
+        # 0 is no op set. The harness says so, unless a flag or the gate file names one.
+        struct.pack("Q", int(opset) if opset.isdecimal() and len(opset) < 9 else 0),
     ]
 
 

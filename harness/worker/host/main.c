@@ -54,9 +54,9 @@ static void check_abi(const opconform_backend* backend) {
     fail_to_load("it has ABI version %u, and this opconform knows version %d", backend->abi_version,
                  OPCONFORM_ABI_VERSION);
   }
-  if (backend->struct_size < sizeof *backend) {
+  if (backend->struct_size < offsetof(opconform_backend, opset)) {
     fail_to_load("its struct_size is %zu, and ABI version %u needs at least %zu",
-                 backend->struct_size, backend->abi_version, sizeof *backend);
+                 backend->struct_size, backend->abi_version, offsetof(opconform_backend, opset));
   }
   if (backend->name == NULL) fail_to_load("its `name` is NULL");
   if (backend->ops == NULL) fail_to_load("its `ops` is NULL");
@@ -78,6 +78,9 @@ static void send_ready(const opconform_backend* backend) {
   write_text(backend->contract != NULL ? backend->contract : "{}");
   write_names(backend->ops);
   write_names(backend->dtypes != NULL ? backend->dtypes : kDefaultTypes);
+  const int has_opset =
+      backend->struct_size >= offsetof(opconform_backend, opset) + sizeof backend->opset;
+  write_word(has_opset && backend->opset != 0 ? backend->opset : 1);
   send_frame();
 }
 

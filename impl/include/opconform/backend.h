@@ -95,6 +95,7 @@ typedef struct opconform_backend {
   void* state;
   opconform_status (*run)(void* state, opconform_call* call);
   void (*close)(void* state); /* may be NULL */
+  uint32_t opset;             /* the op set that it implements; 0 means 1 */
 } opconform_backend;
 
 /* The one symbol that a backend exports. Returns NULL if the backend cannot start. */
