@@ -50,7 +50,8 @@ Trial run_gate_on(const Variant& variant, uint64_t seed, const SelftestOptions& 
   Trial trial{seed};
   for (const Check& check : checks_of(variant, backend, options.effort)) {
     const CheckResult result =
-        run_check(check, worker, backend.declaration, {.seed = seed, .shrink = options.shrink});
+        run_check(check, worker, backend.declaration,
+                  {.seed = seed, .shrink = options.shrink, .diagnosis = Diagnosis::kOfCase});
     trial.cases += result.cases;
     if (result.outcome == Outcome::kUnsupported) {
       throw std::logic_error(variant.name + " does not support " + check.name() + ": " +

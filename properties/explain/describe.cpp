@@ -4,53 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <iterator>
+#include <set>
+#include <sstream>
+
+#include "properties/explain/values.hpp"
 
 namespace opconform {
 namespace {
 
-constexpr int64_t kElementsShown = 16;
-constexpr int64_t kExceptionsShown = 4;
 constexpr size_t kCallsShown = 4;
 constexpr size_t kWidth = 96;
-
-std::string nested_text(const Tensor& tensor, int64_t axis, int64_t& flat) {
-  if (axis == tensor.rank()) return element_text(tensor, flat++);
-  std::string text;
-  for (int64_t i = 0; i < tensor.extent(axis); ++i) {
-    text += (i > 0 ? ", " : "") + nested_text(tensor, axis + 1, flat);
-  }
-  return "[" + text + "]";
-}
-
-// "all 1 but [7] = nan", if nearly every element equals the one at `usual`.
-std::optional<std::string> text_around(const Tensor& tensor, int64_t usual) {
-  const int64_t width = size_of(tensor.dtype());
-  const std::byte* data = tensor.bytes().data();
-  std::string text = "all " + element_text(tensor, usual);
-  int64_t exceptions = 0;
-  for (int64_t flat = 0; flat < tensor.size(); ++flat) {
-    if (std::memcmp(data + flat * width, data + usual * width, width) == 0) continue;
-    if (++exceptions > (tensor.size() > kElementsShown ? kExceptionsShown : 0)) return std::nullopt;
-    text += fmt::format("{} {} = {}", exceptions == 1 ? " but" : ",",
-                        to_string(unravel(flat, tensor.shape())), element_text(tensor, flat));
-  }
-  return text;
-}
-
-std::string values_text(const Tensor& tensor) {
-  if (tensor.size() > 1) {
-    for (const int64_t usual : {tensor.size() / 2, tensor.size() / 3, tensor.size() - 1}) {
-      if (const auto text = text_around(tensor, usual)) return ", " + *text;
-    }
-  }
-  int64_t flat = 0;
-  if (tensor.size() <= kElementsShown) return " = " + nested_text(tensor, 0, flat);
-  std::string text = ", starting ";
-  while (flat < kElementsShown / 2) text += element_text(tensor, flat++) + ", ";
-  return text + "...";
-}
 
 struct AttributeText {
   std::string operator()(None) const { return "none"; }
@@ -69,8 +32,11 @@ std::vector<std::string> describe(const Call& call) {
       lines.back() += "   " + text;
     }
   };
-  for (const auto& [name, value] : call.args) {
-    const std::string text = std::visit(AttributeText{}, value);
+  for (size_t position = 0; position < call.args.size(); ++position) {
+    const auto& [name, value] = call.args[position];
+    const std::optional<size_t> twin = call.twin_of(position);
+    const std::string text =
+        twin ? "the same tensor as " + call.args[*twin].name : std::visit(AttributeText{}, value);
     if (std::holds_alternative<Tensor>(value)) {
       add(fmt::format("{}: {}", name, text));
     } else {
@@ -79,6 +45,50 @@ std::vector<std::string> describe(const Call& call) {
   }
   if (!attributes.empty()) add(attributes);
   return lines;
+}
+
+// A judge names a call by its number, as in "call 7", or by an argument, as in "seed 12".
+bool names(const std::string& label, const std::string& number, const Call& call, size_t position) {
+  if (label == "call") return number == std::to_string(position + 1);
+  return std::ranges::any_of(call.args, [&](const Argument& argument) {
+    const auto* value = std::get_if<uint64_t>(&argument.value);
+    return value != nullptr && argument.name == label && std::to_string(*value) == number;
+  });
+}
+
+// Those that the reason names, then the one before the first of them, then the earliest.
+std::set<size_t> calls_to_show(const std::vector<Call>& calls, const std::string& reason) {
+  std::set<size_t> shown;
+  const auto show = [&](size_t position) {
+    if (shown.size() < kCallsShown) shown.insert(position);
+  };
+  std::istringstream words(reason);
+  for (std::string label, word; words >> word; label = word) {
+    const std::string number = word.substr(0, word.find_first_not_of("0123456789"));
+    for (size_t i = 0; i < calls.size() && !number.empty(); ++i) {
+      if (names(label.substr(label.rfind('(') + 1), number, calls[i], i)) show(i);
+    }
+  }
+  if (!shown.empty() && *shown.begin() > 0) show(*shown.begin() - 1);
+  for (size_t i = 0; i < calls.size(); ++i) show(i);
+  return shown;
+}
+
+void add_calls(const std::vector<Call>& calls, std::string_view role, const std::string& reason,
+               std::vector<std::string>& lines) {
+  size_t next = 0;
+  const auto skip_to = [&](size_t position) {
+    const size_t count = position - next;
+    if (count > 0)
+      lines.push_back(fmt::format("({} {}{} not shown)", count, role, count > 1 ? "s" : ""));
+    next = position + 1;
+  };
+  for (const size_t position : calls_to_show(calls, reason)) {
+    skip_to(position);
+    lines.push_back(fmt::format("{} {}, {}:", role, position + 1, calls[position].op));
+    for (const std::string& line : describe(calls[position])) lines.push_back("  " + line);
+  }
+  skip_to(calls.size());
 }
 
 }  // namespace
@@ -110,20 +120,11 @@ std::string describe(const Tensor& tensor) {
   return tensor.size() == 0 ? text : text + values_text(tensor);
 }
 
-std::vector<std::string> describe(const Case& test) {
+std::vector<std::string> describe(const Case& test, const Verdict& verdict) {
   if (test.calls.size() == 1 && test.prelude.empty()) return describe(test.calls[0]);
   std::vector<std::string> lines;
-  const auto add = [&](const std::vector<Call>& calls, std::string_view role) {
-    for (size_t i = 0; i < std::min(calls.size(), kCallsShown); ++i) {
-      lines.push_back(fmt::format("{} {}, {}:", role, i + 1, calls[i].op));
-      for (const std::string& line : describe(calls[i])) lines.push_back("  " + line);
-    }
-    if (calls.size() > kCallsShown) {
-      lines.push_back(fmt::format("and {} more {}s", calls.size() - kCallsShown, role));
-    }
-  };
-  add(test.prelude, "earlier call");
-  add(test.calls, "call");
+  add_calls(test.prelude, "earlier call", "", lines);
+  add_calls(test.calls, "call", verdict.lines.empty() ? "" : verdict.lines.front(), lines);
   return lines;
 }
 

@@ -14,8 +14,9 @@ std::string element_text(const Tensor& tensor, int64_t flat);
 
 // "float16 [2050, 2], all 1"
 std::string describe(const Tensor& tensor);
-// A line for each tensor argument, and one for the other arguments.
-std::vector<std::string> describe(const Case& test);
+// A line for each tensor argument, and one for the other arguments. Of many calls only a few are
+// shown, among them those that the verdict names.
+std::vector<std::string> describe(const Case& test, const Verdict& verdict = {});
 
 // "out[0] = 2048, expected <expected>   (2 of 2 elements wrong)"
 Verdict wrong_element(std::string_view name, const Tensor& output, int64_t flat,

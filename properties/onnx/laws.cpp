@@ -50,20 +50,21 @@ std::vector<Sample> draws_of(const std::vector<OnnxRun>& sessions,
 
 Verdict judge_fit(const Case& test, const std::vector<Reply>& replies, const Contract& contract) {
   const std::vector<OnnxRun> sessions = sessions_of(test);
+  const std::vector<Sample> samples = draws_of(sessions, replies, contract);
   Statistics statistics;
-  for (const Sample& sample : draws_of(sessions, replies, contract)) {
+  for (const Sample& sample : samples) {
     append(statistics, fit_statistics(sample));
     append(statistics, resolution_statistics(sample));
     append(statistics, repetition_statistics(sample));
   }
-  return with_model(verdict_of(statistics), sessions[0].model);
+  return with_model(verdict_on(samples, statistics), sessions[0].model);
 }
 
 Verdict judge_independence(const Case& test, const std::vector<Reply>& replies,
                            const Contract& contract) {
   const std::vector<OnnxRun> sessions = sessions_of(test);
-  return with_model(verdict_of(stream_statistics(draws_of(sessions, replies, contract))),
-                    sessions[0].model);
+  const std::vector<Sample> streams = draws_of(sessions, replies, contract);
+  return with_model(verdict_on(streams, stream_statistics(streams)), sessions[0].model);
 }
 
 Verdict judge_seed_attribute(const Case& test, const std::vector<Reply>& replies,

@@ -97,8 +97,10 @@ class Confirmation {
     const Declaration contract = weakened_by(departures);
     check.setting = under(check.setting, contract, check.setting.effort);
     const bool applies = !check.kind.applies || check.kind.applies(check.setting);
-    const auto failure =
-        applies ? run_check(check, backend_, contract, {.shrink = false}).failure : std::nullopt;
+    const auto failure = applies ? run_check(check, backend_, contract,
+                                             {.shrink = false, .diagnosis = Diagnosis::kNone})
+                                       .failure
+                                 : std::nullopt;
     if (!failure) {
       result_.contract = contract;
       result_.findings.insert(result_.findings.end(), departures.begin(), departures.end());

@@ -23,4 +23,8 @@ constexpr int64_t kMaxStreams = 1024;
 // Are the samples independent of each other? Throws UserError past kMaxStreams.
 Statistics stream_statistics(std::span<const Sample> streams);
 
+// The verdict of these samples' statistics. Samples that keep to a part of their range also look
+// correlated, coarse and repetitive, so a failure is then reported as one of the range.
+Verdict verdict_on(std::span<const Sample> samples, const Statistics& statistics);
+
 }  // namespace opconform

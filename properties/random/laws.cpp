@@ -97,7 +97,7 @@ Verdict judge_each(Battery battery, std::vector<Sample> samples) {
   }
   Statistics statistics;
   for (const Sample& sample : samples) append(statistics, battery(sample));
-  Verdict verdict = verdict_of(statistics);
+  Verdict verdict = verdict_on(samples, statistics);
   if (verdict.failed()) last_failure = {battery, std::move(samples), verdict};
   return verdict;
 }
@@ -111,7 +111,8 @@ Law law_of(const char* name, Battery battery) {
 }
 
 Verdict judge_seeds(const Case& test, const std::vector<Reply>& replies, const Contract& contract) {
-  return verdict_of(stream_statistics(samples_of(test, replies, contract, true)));
+  const std::vector<Sample> streams = samples_of(test, replies, contract, true);
+  return verdict_on(streams, stream_statistics(streams));
 }
 
 }  // namespace

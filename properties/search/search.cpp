@@ -44,20 +44,11 @@ void confirm(Failure& failure, const Declaration& declaration) {
   failure.verdict = precise;
 }
 
-// A departure explains the failure only if it admits the case both before and after shrinking.
 Failure isolated(const Failure& first, const Isolation& isolation) {
   Failure failure = isolate(first, isolation);
   if (case_size(failure.smallest) < case_size(first.smallest)) {
     failure.shrunk_from = largest_shape(first.smallest);
   }
-  failure.conforms_under =
-      conforming_departures(failure.smallest, failure.replies, isolation.declaration);
-  if (failure.conforms_under.empty()) return failure;
-  const std::vector<std::string> admitting_first = conforming_departures(
-      first.smallest, first.replies, isolation.declaration, Outcome::kInconclusive);
-  std::erase_if(failure.conforms_under, [&](const std::string& departure) {
-    return std::ranges::count(admitting_first, departure) == 0;
-  });
   return failure;
 }
 
@@ -97,7 +88,7 @@ class CaseSource {
 }  // namespace
 
 void CheckResult::record(const Case& test, const std::vector<Reply>& replies,
-                         const Verdict& verdict, const Declaration& declaration) {
+                         const Verdict& verdict, const Declaration& declaration, bool diagnoses) {
   ++cases;
   terms += verdict.terms;
   worst_share = std::max(worst_share, verdict.worst_share);
@@ -115,7 +106,7 @@ void CheckResult::record(const Case& test, const std::vector<Reply>& replies,
   if (outcome == Outcome::kUnsupported && !verdict.lines.empty()) note = verdict.lines.front();
   if (!verdict.failed()) return;
   failure = Failure{test, replies, verdict};
-  if (outcome == Outcome::kFail) {
+  if (diagnoses && outcome == Outcome::kFail) {
     failure->conforms_under = conforming_departures(test, replies, declaration);
   }
 }
@@ -137,7 +128,7 @@ CheckResult run_check(const Check& check, Backend& backend, const Declaration& d
     const Clock::time_point start = Clock::now();
     const Verdict verdict = judge(*test, replies, declaration, options.oracle);
     result.judge_seconds += std::chrono::duration<double>(Clock::now() - start).count();
-    result.record(*test, replies, verdict, declaration);
+    result.record(*test, replies, verdict, declaration, false);
   }
   if (!result.failure) return result;
   if (options.shrink && check.kind.shrinks && result.outcome != Outcome::kTimeout) {
@@ -145,6 +136,7 @@ CheckResult run_check(const Check& check, Backend& backend, const Declaration& d
     result.failure = isolated(*result.failure, {backend, declaration, options, shapes, earlier});
   }
   confirm(*result.failure, declaration);
+  diagnose(*result.failure, check, backend, declaration, options, shapes);
   return result;
 }
 
@@ -155,13 +147,9 @@ int64_t case_size(const Case& test) {
 }
 
 std::vector<std::string> describe(const Failure& failure) {
-  std::vector<std::string> lines = describe(failure.smallest);
+  std::vector<std::string> lines = describe(failure.smallest, failure.verdict);
   lines.insert(lines.end(), failure.verdict.lines.begin(), failure.verdict.lines.end());
-  std::string departures;
-  for (const std::string& departure : failure.conforms_under) {
-    departures += (departures.empty() ? "" : ", or under ") + departure;
-  }
-  if (!departures.empty()) lines.push_back("this would conform under " + departures);
+  if (!failure.conforms_under.empty()) lines.push_back(diagnosis_line(failure));
   if (!failure.repeats) {
     lines.emplace_back(
         "a fresh backend did not repeat this: suspect a race, or an earlier check's calls");

@@ -13,6 +13,9 @@
 
 namespace opconform {
 
+// What "this would conform under" is to be claimed of. For a check, the check is run again.
+enum class Diagnosis { kNone, kOfCase, kOfCheck };
+
 struct SearchOptions {
   uint64_t seed = kDefaultSeed;
   Oracle oracle = Oracle::kAuto;
@@ -23,6 +26,7 @@ struct SearchOptions {
   std::function<bool()> cancelled = {};
   // Sees each generated case with its replies, before the judge does.
   std::function<void(const Case&, const std::vector<Reply>&)> observe = {};
+  Diagnosis diagnosis = Diagnosis::kOfCheck;
 };
 
 struct Failure {
@@ -32,7 +36,8 @@ struct Failure {
   std::string shrunk_from;  // the first failing case's largest shape; empty if nothing shrank
   // Each weaker contract that would admit it, as "key=value" or "key=value and key=value".
   std::vector<std::string> conforms_under;
-  bool repeats = true;  // false if it was tried on a fresh backend and did not come back
+  bool repeats = true;            // false if it was tried on a fresh backend and did not come back
+  bool check_would_pass = false;  // under each of `conforms_under`, and not this case alone
 };
 
 struct CheckResult {
@@ -51,7 +56,7 @@ struct CheckResult {
 
   // Counts one judged case. A failing one is kept as it is, diagnosed and not shrunk.
   void record(const Case& test, const std::vector<Reply>& replies, const Verdict& verdict,
-              const Declaration& declaration);
+              const Declaration& declaration, bool diagnoses = true);
 };
 
 // Stops at the first failure.

@@ -228,6 +228,20 @@ TEST(FaultyGenerators, ATruncatedSeedShrinksToTwoCallsAndNamesItsContract) {
             Outcome::kPass);
 }
 
+TEST(FaultyGenerators, AWrongRangeIsNotCalledACorrelation) {
+  for (const double scale : {0.5, 1.5}) {
+    const auto scaled = [&](Call call) {
+      const double low = call.get<double>("low");
+      call.at("high") = low + scale * (call.get<double>("high") - low);
+      return std::vector{sound_uniform(call, good_engines()[0])};
+    };
+    for (const char* kind : {"independence", "related_seeds", "seed_sequence"}) {
+      const CheckResult result = run(check_named("random_uniform", kFloat32, kind), scaled);
+      EXPECT_EQ(result.failure.value().verdict.cause, "range") << why(result);
+    }
+  }
+}
+
 TEST(FaultyGenerators, TheLikeOpTakesOnlyItsInputsShape) {
   const auto cause = [](const char* kind, const Kernel& kernel) {
     const CheckResult result =
