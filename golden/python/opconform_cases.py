@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ _DTYPES["bfloat16"] = BFLOAT16
 _REPLY_KEYS = ("outputs", "refused", "unsupported", "misbehaved", "crashed", "timed_out", "log")
 
 Array = NDArray[Any]
-Json = dict[str, Any]
+Json = Dict[str, Any]
 
 
 class _Digits(str):
@@ -52,7 +52,7 @@ def _rounded_to_odd(text: str) -> float:
     exact, rounded = Decimal(text), Decimal(nearest)
     if exact == rounded:
         return nearest
-    return math.nextafter(nearest, math.inf if exact > rounded else -math.inf)
+    return float(np.nextafter(nearest, math.inf if exact > rounded else -math.inf))
 
 
 def _to_bfloat16(values: Array) -> Array:
@@ -79,7 +79,8 @@ def _with_layout(array: Array, tensor: Json) -> Array:
     strides = [math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]
     strides = [_integer(stride) for stride in tensor.get("strides", strides)]
     offset = _integer(tensor.get("offset", 0))
-    last = offset + sum(max(size - 1, 0) * stride for size, stride in zip(array.shape, strides))
+    reaches = (max(size - 1, 0) * max(stride, 0) for size, stride in zip(array.shape, strides))
+    last = offset + sum(reaches)
     buffer = np.zeros(last + 1, array.dtype)
     view: Array = np.ndarray(
         array.shape,

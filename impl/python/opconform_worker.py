@@ -1,6 +1,6 @@
 """Loads a Python backend and serves its calls. harness/worker/protocol.h draws the protocol.
 
-It runs in the vendor's interpreter, so it is one file that needs Python 3.9 and NumPy alone.
+It runs in the vendor's interpreter, so it is one file that needs Python 3.8 and NumPy alone.
 """
 
 from __future__ import annotations
@@ -18,7 +18,12 @@ import types
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
+INSTALL_ADVICE = f"install it for {sys.executable}, or name another interpreter with --python"
+
+try:
+    import numpy as np
+except ImportError as error:
+    sys.exit(f"a Python backend needs NumPy ({error}); {INSTALL_ADVICE}")
 
 DESCRIPTOR = 3
 MAGIC = 0x4F50434F4E460001
@@ -45,7 +50,7 @@ class Problem(Exception):
     """What the worker itself finds wrong with a backend."""
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def dtype_of(wire_type: int) -> np.dtype[Any]:
     name = next(name for name, code in WIRE_TYPES.items() if code == wire_type)
     if name != "bfloat16":
@@ -53,11 +58,11 @@ def dtype_of(wire_type: int) -> np.dtype[Any]:
     try:
         import ml_dtypes
     except ImportError as error:
-        raise NotImplementedError(f"bfloat16 needs ml_dtypes in {sys.executable}") from error
+        raise NotImplementedError("bfloat16 needs ml_dtypes") from error
     return np.dtype(ml_dtypes.bfloat16)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def wire_type_of(dtype: np.dtype[Any]) -> int:
     """Zero for a type that no op has."""
     return WIRE_TYPES.get(dtype.name, 0)
@@ -179,6 +184,8 @@ def describe_exception(error: BaseException, path: str) -> str:
     """Its type and message, and the deepest line of the backend's own file that it passed."""
     text = traceback.format_exception_only(type(error), error)
     summary = "".join(text).strip()[:MAX_MESSAGE]
+    if any(isinstance(cause, ModuleNotFoundError) for cause in (error, error.__cause__)):
+        summary += f"; {INSTALL_ADVICE}"
     lines = [
         line
         for frame, line in traceback.walk_tb(error.__traceback__)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[3]
 GATES = ROOT / "impl/python/gates"
+ADAPTERS = ROOT / "impl/python/adapters"
+TESTS = Path(__file__).resolve().parent
 # Idle threads must not spin while other workers need the cores.
 ENVIRONMENT = {"OMP_WAIT_POLICY": "passive", **os.environ}
 
@@ -22,17 +24,22 @@ class Run(NamedTuple):
         return {check["status"] for check in self.checks.values()}
 
 
-def opconform(folder, *arguments):
+def opconform(folder, *arguments, python=sys.executable, **variables):
     """Runs in `folder`, where the failures and the report are written."""
     report = folder / "report.json"
     report.unlink(missing_ok=True)
     flags = ["--json", report] if arguments[0] == "run" else []
     done = subprocess.run(
-        [ROOT / "build/bin/opconform", *arguments, "--python", sys.executable, *flags],
+        [ROOT / "build/bin/opconform", *arguments, "--python", python, *flags],
         cwd=folder,
-        env=ENVIRONMENT,
+        env={**ENVIRONMENT, **variables},
         capture_output=True,
         text=True,
     )
     checks = json.loads(report.read_text())["checks"] if report.exists() else []
     return Run(done.returncode, done.stdout + done.stderr, {c["name"]: c for c in checks})
+
+
+def python38():
+    """The interpreter of environment38.yml, which `./dev peers` installs and names."""
+    return Path(os.environ["OPCONFORM_PEERS38"]) / "bin/python"

@@ -1,0 +1,5 @@
+import sys
+
+from gating import ADAPTERS
+
+sys.path.append(str(ADAPTERS))
