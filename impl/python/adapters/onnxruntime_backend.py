@@ -8,9 +8,11 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import NodeProto, helper
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
 
 Array = NDArray[Any]
+CPU = "CPUExecutionProvider"
 OPSET = helper.make_opsetid("", 20)
 
 
@@ -32,7 +34,7 @@ class Backend:
     version = onnxruntime.__version__
     dtypes = ("float32", "float16", "float64", "bool", "uint8", "int32", "int64")
 
-    def __init__(self, provider: str = "CPUExecutionProvider", threads: str = "1") -> None:
+    def __init__(self, provider: str = CPU, threads: str = "1") -> None:
         providers = onnxruntime.get_available_providers()
         self._providers = [name for name in providers if name.lower() == provider.lower()]
         if not self._providers:
@@ -41,6 +43,11 @@ class Backend:
             raise ValueError(f"threads must be a whole number from 1 up, not '{threads}'")
         self._options = onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = int(threads)
+        if self._providers != [CPU]:
+            # A provider that cannot start fails the load, not every call.
+            identity = helper.make_node("Identity", ["x"], ["out"])
+            self._session(model_of([identity], {"x": np.zeros(1, np.float32)}))
+            self._options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         # Its random kernels keep the low 32 bits of a seed.
         self.contract = {"seed_bits": 32}
 
@@ -107,9 +114,28 @@ class Backend:
     ) -> tuple[Array, ...]:
         # It takes a signed seed, and its kernels read that when the session is made.
         onnxruntime.set_seed(int(np.uint64(seed).astype(np.int64)))
-        try:
-            session = onnxruntime.InferenceSession(model, self._options, self._providers)
-        except MissingKernel as error:
-            raise NotImplementedError(str(error)) from error
+        session = self._session(model)
         feed = {declared.name: array for declared, array in zip(session.get_inputs(), inputs)}
         return tuple(output for _ in range(runs) for output in session.run(None, feed))
+
+    def _session(self, model: bytes) -> onnxruntime.InferenceSession:
+        (provider,) = self._providers
+        try:
+            session = onnxruntime.InferenceSession(
+                model,
+                self._options,
+                self._providers,
+                enable_fallback=False,
+                # Constants are folded by the CPU's kernels.
+                disabled_optimizers=[] if provider == CPU else ["ConstantFolding"],
+            )
+        except MissingKernel as error:
+            raise NotImplementedError(str(error)) from error
+        except Fail as error:
+            if "fallback to CPU EP has been explicitly disabled" in str(error):
+                raise NotImplementedError(f"{provider} leaves a node to the CPU") from error
+            raise
+        # A provider whose libraries do not load is dropped with no more than a warning.
+        if provider not in session.get_providers():
+            raise RuntimeError(f"the provider {provider} did not start")
+        return session

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 from types import ModuleType
-from typing import Any
+from typing import Any, Tuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ with contextlib.suppress(ImportError):
 
     DTYPES.insert(2, np.dtype(ml_dtypes.bfloat16).name)
 
-Arrays = tuple[Array, ...]
+Arrays = Tuple[Array, ...]
 
 
 def optional_module(name: str) -> ModuleType:
@@ -131,6 +131,8 @@ class Backend:
         return self.runner.gradients(spline_op("spline_conv"), arguments, grad_out, inputs)
 
     def cluster_epoch(self, **arguments: Any) -> Any:
+        if not self.runner.is_plain_cpu:
+            raise NotImplementedError("PyG's loader runs on the host, outside `device` and `wrap`")
         return optional_module("pyg_clusters").cluster_epoch(**arguments)
 
     def _weighting_gradient(

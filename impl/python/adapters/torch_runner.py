@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
-import inspect
-import runpy
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Callable
 
 import numpy as np
 import torch
@@ -15,9 +11,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Function = Callable[..., Any]
-
-# How many wrapped modules are kept, since wrapping may compile.
-MAX_WRAPPED = 256
 
 
 class Op(torch.nn.Module):
@@ -27,22 +20,22 @@ class Op(torch.nn.Module):
         self, function: Function, names: Sequence[str], attributes: dict[str, Any]
     ) -> None:
         super().__init__()
-        self.function = functools.partial(function, **attributes)
-        self.names = names
+        self.function = function
+        self.names = (*names, *attributes)
+        self.attributes = tuple(attributes.values())
 
     def forward(self, *tensors: torch.Tensor) -> Any:
-        return self.function(**dict(zip(self.names, tensors)))
+        # The Dynamo of torch 2.0 traces neither dict(zip()) nor functools.partial.
+        values = tensors + self.attributes
+        return self.function(**{name: value for name, value in zip(self.names, values)})
 
 
-def function_named(name: str) -> Function:
-    source, _, attribute = name.rpartition(":")
-    if not source or not attribute:
-        raise ValueError(f"wrap must be module:function or file.py:function, not '{name}'")
-    is_file = source.endswith(".py")
-    scope = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    if not callable(scope.get(attribute)):
-        raise ValueError(f"{source} has no function named '{attribute}'")
-    return scope[attribute]
+def signature_of(
+    function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
+) -> str:
+    """All that a compiler may specialize on."""
+    forms = [(n, t.dtype, t.shape, t.stride(), t.requires_grad) for n, t in tensors.items()]
+    return repr((function, attributes, forms))
 
 
 def to_torch(array: Array, device: torch.device) -> torch.Tensor:
@@ -66,8 +59,12 @@ class Runner:
     def __init__(self, device: str, wrap: str | None) -> None:
         self.device = torch.device(device)
         torch.empty(0, device=self.device)  # A missing device fails the load, not every call.
-        self._wrap = function_named(wrap) if wrap else None
-        self._wrapped: dict[str, Function] = {}
+        self.is_plain_cpu = self.device.type == "cpu" and wrap is None
+        self._wrap = None
+        if wrap is not None:
+            from torch_wrap import Wrap  # It imports Dynamo, which takes seconds.
+
+            self._wrap = Wrap(wrap)
 
     def results(
         self, function: Function, arguments: dict[str, Any], seed: int | None = None
@@ -103,22 +100,13 @@ class Runner:
             # The last line, since TorchScript puts its own traceback first.
             reason = str(error).strip().rpartition("\n")[2]
             if "not implemented for" in reason:
-                raise NotImplementedError(reason.removeprefix("RuntimeError: ")) from error
+                raise NotImplementedError(reason.replace("RuntimeError: ", "", 1)) from error
             raise
         return [out] if torch.is_tensor(out) else out
 
     def _module(
         self, function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
     ) -> Function:
-        module = Op(function, list(tensors), attributes)
         if self._wrap is None:
-            return module
-        forms = [(n, t.dtype, t.shape, t.stride(), t.requires_grad) for n, t in tensors.items()]
-        signature = repr((function, attributes, forms))
-        if signature not in self._wrapped:
-            if len(self._wrapped) == MAX_WRAPPED:
-                del self._wrapped[next(iter(self._wrapped))]
-            traces = "example_inputs" in inspect.signature(self._wrap).parameters
-            examples = {"example_inputs": tuple(tensors.values())} if traces else {}
-            self._wrapped[signature] = self._wrap(module, **examples)
-        return self._wrapped[signature]
+            return Op(function, list(tensors), attributes)
+        return self._wrap.module(function, tensors, attributes)

@@ -77,6 +77,9 @@ def test_the_wrapped_module_is_the_one_that_is_judged(tmp_path):
         ("numpy", "generator=lcg", "give pcg64, philox, mt19937"),
         ("torch", "threads=0", "threads must be a whole number"),
         ("torch", "wrap=torch.jit:absent", "no function named 'absent'"),
+        ("torch", "wrap=", "wrap must be module:function"),
+        ("torch", "devise=cuda", "unexpected keyword argument 'devise'"),
+        ("numpy", "device=cuda", "unexpected keyword argument 'device'"),
     ],
 )
 def test_a_wrong_option_is_named(tmp_path, backend, option, message):
