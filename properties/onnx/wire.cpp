@@ -14,8 +14,10 @@ using onnx::AttributeProto;
 using onnx::TensorProto;
 
 constexpr std::array kInputArguments{"x", "y"};
-// From here on, every reduction takes its axes as an input.
-constexpr int64_t kAxesInputOpset = 18;
+
+bool takes_axes_as_input(const OnnxNode& node, int64_t opset) {
+  return opset >= (node.op_type == "ReduceSum" ? 13 : 18);
+}
 
 int code_of(DType dtype) { return row_of(dtype).onnx_code; }
 
@@ -65,7 +67,7 @@ void write(const OnnxNode& node, int64_t opset, onnx::GraphProto& graph) {
   if (node.seed) add("seed", AttributeProto::FLOAT)->set_f(*node.seed);
   if (!node.keepdims) add("keepdims", AttributeProto::INT)->set_i(0);
   if (node.axes.empty()) return;
-  if (opset < kAxesInputOpset) return add_list("axes", node.axes);
+  if (!takes_axes_as_input(node, opset)) return add_list("axes", node.axes);
   proto.add_input(node.output + "_axes");
   write(proto.input(1), Tensor::of_integers(DType::kInt64, {std::ssize(node.axes)}, node.axes),
         *graph.add_initializer());
@@ -73,8 +75,8 @@ void write(const OnnxNode& node, int64_t opset, onnx::GraphProto& graph) {
 
 std::string serialized(const OnnxModel& model, const Forms& forms) {
   onnx::ModelProto proto;
-  // The lowest that each opset may go with.
-  proto.set_ir_version(model.opset < kAxesInputOpset ? 6 : model.opset == kAxesInputOpset ? 8 : 10);
+  // The lowest that opsets 11, 18 and 22 may go with.
+  proto.set_ir_version(model.opset <= 11 ? 6 : model.opset <= 18 ? 8 : 10);
   proto.add_opset_import()->set_version(model.opset);
   onnx::GraphProto& graph = *proto.mutable_graph();
   graph.set_name("opconform");

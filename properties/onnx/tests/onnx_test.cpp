@@ -123,10 +123,24 @@ OnnxModel sum_of_like(int64_t opset) {
 }
 
 TEST(OnnxWire, ReadsBackWhatItWrote) {
-  for (const int64_t opset : {11, 18, 22}) {
+  for (const int64_t opset : {11, 13, 18, 22}) {
     EXPECT_EQ(onnx_run_of(call_of({sum_of_like(opset)})).model, sum_of_like(opset));
   }
   EXPECT_EQ(forms_of(sum_of_like(11)).at("b").shape, Shape{2});
+}
+
+TEST(OnnxWire, MakesAxesAnInputFromOpset13ForASumAnd18ForTheRest) {
+  const auto has_axes_input = [](const char* op_type, int64_t opset) {
+    OnnxModel model = sum_of_like(opset);
+    model.nodes[1].op_type = op_type;
+    const Call call = call_of({model});
+    const std::vector<int64_t> bytes = call.tensor("model").integers();
+    return std::string(bytes.begin(), bytes.end()).find("b_axes") != std::string::npos;
+  };
+  EXPECT_FALSE(has_axes_input("ReduceSum", 12));
+  EXPECT_TRUE(has_axes_input("ReduceSum", 13));
+  EXPECT_FALSE(has_axes_input("ReduceMax", 17));
+  EXPECT_TRUE(has_axes_input("ReduceMax", 18));
 }
 
 TEST(OnnxWire, TellsABrokenModelFromOneThatItCannotJudge) {
