@@ -43,7 +43,10 @@ def to_input(name: str, array: Array) -> torch.Tensor:
 class IpuRunner:
     def __init__(self, simulated: bool) -> None:
         if not simulated and not poptorch.ipuHardwareIsAvailable():
-            raise RuntimeError("PopTorch finds no IPU; target=model asks for Poplar's simulator")
+            raise RuntimeError(
+                "PopTorch finds no IPU, or POPTORCH_IPU_MODEL or POPTORCH_SMALL_IPU_MODEL hides "
+                "it; target=model asks for Poplar's simulator"
+            )
         self._simulated = simulated
         # In the order of their last use.
         self._loaded: dict[str, poptorch.PoplarExecutor] = {}
@@ -92,7 +95,6 @@ class IpuRunner:
 
     def _options(self) -> poptorch.Options:
         options = poptorch.Options()
-        # Left unset, POPTORCH_IPU_MODEL could put the simulator in the hardware's place.
         options.useIpuModel(self._simulated)
         options.showCompilationProgressBar(False)
         return options

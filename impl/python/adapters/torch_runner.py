@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, Callable
 
@@ -39,6 +40,8 @@ def signature_of(
 
 
 def to_torch(array: Array, device: torch.device) -> torch.Tensor:
+    if min(array.strides, default=0) < 0:
+        raise NotImplementedError("PyTorch has no reversed views")
     if array.dtype.name == "bfloat16":
         tensor = torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     else:
@@ -58,6 +61,9 @@ def to_numpy(tensor: torch.Tensor) -> Array:
 class Runner:
     def __init__(self, device: str, wrap: str | None) -> None:
         self.device = torch.device(device)
+        fallback = f"PYTORCH_ENABLE_{self.device.type.upper()}_FALLBACK"
+        if os.environ.get(fallback, "0") != "0":
+            raise ValueError(f"{fallback} lets the CPU run what the device lacks; unset it")
         torch.empty(0, device=self.device)  # A missing device fails the load, not every call.
         self.is_plain_cpu = self.device.type == "cpu" and wrap is None
         self._wrap = None

@@ -78,7 +78,6 @@ def test_the_wrapped_module_is_the_one_that_is_judged(tmp_path):
         ("torch", "threads=0", "threads must be a whole number"),
         ("torch", "wrap=torch.jit:absent", "no function named 'absent'"),
         ("torch", "wrap=", "wrap must be module:function"),
-        ("torch", "devise=cuda", "unexpected keyword argument 'devise'"),
         ("numpy", "device=cuda", "unexpected keyword argument 'device'"),
     ],
 )

@@ -18,7 +18,7 @@ def names_with(run, status):
 
 def test_what_runs_on_the_device_passes_and_the_rest_is_unsupported(tmp_path):
     flags = ["--profile", "ipu", "--dtype", "float32,float16", "--max-shapes", "4"]
-    run = gate(tmp_path, *flags, POPTORCH_IPU_MODEL="1")
+    run = gate(tmp_path, *flags)
     assert not names_with(run, "fail") | names_with(run, "crash"), run.text
     passed = {name.split("/")[0] for name in names_with(run, "pass")}
     reductions = ["any", "all", "sum", "mean", "nansum", "count_nonzero", "min", "max"]
@@ -39,9 +39,9 @@ def test_a_fault_on_the_device_is_found(tmp_path):
     assert names_with(run, "pass") == {"reduce_any/bool/axes"}
 
 
-def test_without_an_ipu_the_simulator_must_be_asked_for(tmp_path):
+def test_the_simulator_must_be_asked_for(tmp_path):
     flags = ["--check", "reduce_sum/float32/short"]
-    run = gate(tmp_path, *flags, STAND_IN_IPUS="0", POPTORCH_IPU_MODEL="1")
+    run = gate(tmp_path, *flags, POPTORCH_IPU_MODEL="1")
     assert run.status == 3
     assert "finds no IPU" in run.text
     run = gate(tmp_path, *flags, "--option", "target=model", STAND_IN_IPUS="0")

@@ -90,6 +90,21 @@ def test_a_compiler_that_is_turned_off_fails_the_load(monkeypatch, variable, val
         wrapped("faithful")
 
 
+def test_a_device_that_may_fall_back_to_the_cpu_fails_the_load(monkeypatch):
+    monkeypatch.setenv("PYTORCH_ENABLE_MPS_FALLBACK", "1")
+    with pytest.raises(ValueError, match="PYTORCH_ENABLE_MPS_FALLBACK"):
+        Backend(device="mps")
+    assert sum_of_ones(Backend(), [2]) == 2
+
+
+def test_a_reversed_view_is_unsupported_and_an_overlapping_one_is_summed():
+    arguments = {"dims": [1], "keepdim": False, "dtype": None}
+    windows = np.ndarray([3, 2], np.float32, np.arange(4, dtype=np.float32), strides=[4, 4])
+    assert Backend().reduce_sum(x=windows, **arguments)[0].tolist() == [1, 3, 5]
+    with pytest.raises(NotImplementedError, match="reversed"):
+        Backend().reduce_sum(x=windows[::-1], **arguments)
+
+
 def test_an_op_without_inputs_runs_only_if_it_is_traced():
     (plain,) = Backend().random_uniform(**UNIFORM)
     assert np.array_equal(wrapped("miscompile").random_uniform(**UNIFORM)[0], plain + 1)

@@ -42,7 +42,7 @@ class Options:
 
 
 def ipuHardwareIsAvailable():
-    return os.environ.get("STAND_IN_IPUS") != "0"
+    return os.environ.get("STAND_IN_IPUS") != "0" and os.environ.get("POPTORCH_IPU_MODEL") != "1"
 
 
 def to_ipu(tensor):
