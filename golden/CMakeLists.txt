@@ -1,12 +1,13 @@
 find_package(Boost 1.74 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 opconform_sources(sources)
 add_library(opconform_golden STATIC ${sources})
 opconform_expose_folder(opconform_golden golden)
 target_link_libraries(opconform_golden
   PUBLIC opconform_properties
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
 # The binary holds the names of the goldens that ship, so that it notices when one is lost.
 foreach(folder generated published)

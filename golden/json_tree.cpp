@@ -1,10 +1,12 @@
 #include "golden/json_tree.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/join.hpp>
 #include <nlohmann/json.hpp>
 
-#include "reference/errors.hpp"
+#include "properties/table/json_limits.hpp"
 
 namespace opconform {
 namespace {
@@ -108,20 +110,12 @@ class JsonTree::Builder final : public nlohmann::json::json_sax_t {
 
   bool add(JsonKind kind, std::string_view text) {
     const auto index = static_cast<uint32_t>(tree_.entries_.size());
-    if (index == kMaxJsonValues) {
-      tree_.fail_at(offset(), fmt::format("past the limit of {} JSON values; give large tensors "
-                                          "as base64",
-                                          kMaxJsonValues));
-    }
     tree_.texts_ += text;
     tree_.entries_.push_back(
         {kind, index + 1, offset(), static_cast<uint32_t>(tree_.texts_.size())});
     return true;
   }
   bool open(JsonKind kind) {
-    if (open_.size() == kMaxJsonNesting) {
-      tree_.fail_at(offset(), fmt::format("nested past the limit of {} levels", kMaxJsonNesting));
-    }
     open_.push_back(tree_.entries_.size());
     return add(kind, {});
   }
@@ -138,20 +132,16 @@ class JsonTree::Builder final : public nlohmann::json::json_sax_t {
 
 JsonTree::JsonTree(std::string_view text, std::string file_name)
     : source_(text), file_name_(std::move(file_name)) {
-  if (text.size() > kMaxCaseFileBytes) {
-    throw UserError(fmt::format("{} is past the limit of {} bytes", file_name_, kMaxCaseFileBytes));
-  }
+  require_within(
+      {kMaxCaseFileBytes, kMaxJsonNesting, kMaxJsonValues, "give large tensors as base64"}, text,
+      file_name_);
   Builder(*this).parse();
 }
 
 JsonValue JsonTree::root() const { return {*this, 0}; }
 
 void JsonTree::fail_at(size_t offset, std::string_view message) const {
-  const std::string_view before = source_.substr(0, offset);
-  const size_t line_start = before.rfind('\n') + 1;
-  throw UserError(fmt::format("{}: line {}, column {}: {}", file_name_,
-                              std::ranges::count(before, '\n') + 1, offset - line_start + 1,
-                              message));
+  fail_in_text(file_name_, source_, offset, message);
 }
 
 std::string_view JsonValue::text() const {

@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <bit>
 #include <boost/algorithm/string/join.hpp>
-#include <boost/beast/core/detail/base64.hpp>
 #include <cmath>
 #include <cstring>
 
+#include "golden/base64.hpp"
 #include "golden/numbers.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
 namespace {
-
-namespace base64 = boost::beast::detail::base64;
 
 static_assert(std::endian::native == std::endian::little, "base64 holds little-endian elements");
 
@@ -126,8 +124,9 @@ void read_base64(JsonValue encoded, Tensor& tensor) {
     encoded.fail(fmt::format("holds {} bytes, where {} {} needs {}", text.size() * 3 / 4,
                              name_of(tensor.dtype()), to_string(tensor.shape()), bytes));
   }
-  const size_t read = base64::decode(tensor.bytes().data(), text.data(), text.size()).second;
-  if (read != text.size()) encoded.fail(fmt::format("character {} is not base64", read + 1));
+  const size_t valid = count_base64_digits(text);
+  if (valid != text.size()) encoded.fail(fmt::format("character {} is not base64", valid + 1));
+  decode_base64(text, tensor.bytes());
 }
 
 std::string element_json(const Tensor& tensor, int64_t flat) {
@@ -172,9 +171,7 @@ std::string values_json(const Tensor& tensor, const std::string& indent) {
   for (int64_t flat = 0; spelled && flat < tensor.size(); ++flat) spelled = can_spell(tensor, flat);
   if (int64_t flat = 0; spelled) return R"("data": )" + lists_json(tensor, 0, flat, indent);
 
-  std::string text(base64::encoded_size(tensor.bytes().size()), '=');
-  base64::encode(text.data(), tensor.bytes().data(), tensor.bytes().size());
-  return R"("base64": ")" + std::move(text) + '"';
+  return R"("base64": ")" + encode_base64(tensor.bytes()) + '"';
 }
 
 }  // namespace

@@ -216,6 +216,7 @@ TEST(CaseFile, RefusesMalformedTensors) {
       {R"("float32", "values": 1)", "x.values: unknown key; the keys here are dtype, shape"},
       {R"("float32", "shape": [1], "base64": "AAAA")", "holds 3 bytes, where float32 [1] needs 4"},
       {R"("float32", "shape": [1], "base64": "AA!AAA==")", "character 3 is not base64"},
+      {R"("float32", "shape": [1], "base64": "A=AAAA==")", "character 2 is not base64"},
       {R"("float32", "shape": [-1], "fill": 0)", "negative"},
       {R"("float32", "shape": [4294967296, 4294967296], "fill": 0)", "past the limit"},
       {R"("float32", "shape": [0, 4294967296], "data": [])", "past the limit"},

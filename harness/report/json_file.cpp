@@ -3,37 +3,12 @@
 #include <limits>
 
 #include "golden/files.hpp"
+#include "properties/table/json_limits.hpp"
 
 namespace opconform {
 namespace {
 
-constexpr uint64_t kMaxBytes = 32 << 20;
-constexpr int kMaxDepth = 16;
-constexpr int kMaxValues = 2'000'000;
-
-// Before parsing, which takes many times a value's bytes in memory.
-void require_within_limits(std::string_view text, const std::string& path) {
-  int line = 1;
-  int depth = 0;
-  int values = 0;
-  bool quoted = false;
-  for (const char *next = text.begin(), *end = text.end(); next < end; ++next) {
-    const char letter = *next;
-    line += letter == '\n';
-    quoted ^= letter == '"';
-    if (quoted) {
-      next += letter == '\\' && next + 1 < end;
-      continue;
-    }
-    const bool opens = letter == '[' || letter == '{';
-    depth += opens - (letter == ']' || letter == '}');
-    values += opens || letter == ',';
-    if (depth > kMaxDepth || values > kMaxValues) {
-      throw UserError(fmt::format("{}:{}: past the limit of {} levels of nesting or {} values",
-                                  path, line, kMaxDepth, kMaxValues));
-    }
-  }
-}
+constexpr JsonLimits kLimits{.bytes = 32 << 20, .nesting = 16, .values = 4'000'000};
 
 }  // namespace
 
@@ -42,8 +17,8 @@ std::string json_text(const Json& json) {
 }
 
 JsonInput::Tree JsonInput::read(const std::string& path) {
-  const std::string text = read_file(path, kMaxBytes);
-  require_within_limits(text, path);
+  const std::string text = read_file(path, kLimits.bytes);
+  require_within(kLimits, text, path);
   Tree tree;
   try {
     tree = Tree::parse(text);

@@ -106,7 +106,7 @@ TEST_F(Gate, MergeRefusesMissingDoubledMismatchedAndMalformedShards) {
            {"short.json", "has 4 checks, but the file holds 3"},
            {"status.json", "status.json: /checks/0/status: unknown status 'fine'"},
            {"cut.json", "cut.json: parse error at line"},
-           {"deep.json", "deep.json:2: past the limit"},
+           {"deep.json", "deep.json: line 2, column 17: nested past the limit"},
            {"big.json", "big.json is past the limit"},
            {"2.json --json 2.json", "would overwrite"},
        }) {

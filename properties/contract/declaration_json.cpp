@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "properties/contract/declaration.hpp"
+#include "properties/table/json_limits.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
@@ -11,8 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr size_t kMaxContractBytes = 1 << 16;
-constexpr int kMaxContractDepth = 6;
+constexpr JsonLimits kLimits{.bytes = 1 << 16, .nesting = 7, .values = 1 << 16};
 
 void require_object(const Json& value, std::string_view what) {
   if (!value.is_object()) throw UserError(fmt::format("{} must be an object of keys", what));
@@ -102,14 +102,9 @@ void add_toml(const std::string& table, const Json& keys, std::vector<std::strin
 }
 
 Json parse_within_limits(std::string_view json) {
-  if (json.size() > kMaxContractBytes) {
-    throw UserError(fmt::format("the contract is past the limit of {} bytes", kMaxContractBytes));
-  }
+  require_within(kLimits, json, "the contract");
   try {
-    return Json::parse(json, [](int depth, Json::parse_event_t, Json&) {
-      if (depth > kMaxContractDepth) throw UserError("the contract is nested too deeply");
-      return true;
-    });
+    return Json::parse(json);
   } catch (const Json::exception& error) {
     throw UserError(fmt::format("the contract is not JSON: {}", error.what()));
   }
