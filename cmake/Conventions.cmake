@@ -46,14 +46,21 @@ function(opconform_sources result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# A backend that ships with opconform, as lib/opconform/<name>.so.
+# A backend that ships with opconform, as lib/opconform/<name>.so. An OPTIONAL one is built only on
+# request, and installed if it has been built.
 function(opconform_add_module target name)
-  add_library(${target} MODULE ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 2 module OPTIONAL "" "")
+  add_library(${target} MODULE ${module_UNPARSED_ARGUMENTS})
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_MODULE_DIR})
-  install(TARGETS ${target} LIBRARY DESTINATION ${OPCONFORM_MODULE_DIR})
-  set_property(GLOBAL APPEND PROPERTY OPCONFORM_MODULES ${target})
+  if(module_OPTIONAL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL TRUE)
+    install(TARGETS ${target} LIBRARY DESTINATION ${OPCONFORM_MODULE_DIR} OPTIONAL)
+  else()
+    install(TARGETS ${target} LIBRARY DESTINATION ${OPCONFORM_MODULE_DIR})
+    set_property(GLOBAL APPEND PROPERTY OPCONFORM_MODULES ${target})
+  endif()
 endfunction()
 
 # A source directory that ships as share/opconform/<name>.

@@ -32,7 +32,8 @@ int64_t estimated_cost(const Check& check, const Declaration& declaration) {
 // hide a hole in a generator.
 std::vector<Check> checks_of(const Variant& variant, const BackendInfo& backend, Effort effort) {
   std::multimap<std::pair<bool, int64_t>, Check> by_cost;
-  const Selection selection{.ops = variant.ops, .dtypes = variant.dtypes, .effort = effort};
+  const Selection selection{
+      .ops = variant.ops, .dtypes = variant.dtypes, .effort = effort, .opset = kLatestOpSet};
   for (Check& check : plan_checks(backend, backend.declaration, selection, installed_goldens())) {
     const std::pair order(check.kind.name.starts_with("golden"),
                           variant.faulty ? estimated_cost(check, backend.declaration) : 0);

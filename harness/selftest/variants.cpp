@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "harness/installation.hpp"
+#include "reference/errors.hpp"
 
 namespace opconform::selftest {
 namespace {
@@ -30,6 +31,13 @@ Variant variant_on(const std::string& line) {
 }  // namespace
 
 std::vector<Variant> list_variants() {
+  if (const std::string module = backend_of("plain").backend; !std::filesystem::exists(module)) {
+    throw UserError(
+        fmt::format("the self-test needs {}: build the target opconform_variants, as `./dev "
+                    "selftest` does, and "
+                    "install again if this is an installation",
+                    module));
+  }
   const Reply reply = Worker(backend_of("plain")).call({"list_variants"});
   if (reply.status != Reply::Status::kAnswered || reply.outputs.size() != 1) {
     throw LoadError("variants.so did not list its variants: " + reply.message);

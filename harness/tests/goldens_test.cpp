@@ -44,6 +44,12 @@ TEST_F(Installation, GoldenCheckNamesWhatIsLost) {
               Exits(1, "published/reduce_max-nan.json: missing"));
 }
 
+TEST_F(Installation, SelftestSaysHowToBuildItsVariants) {
+  install("rm ../../../lib");
+  EXPECT_THAT(shell("tree/bin/opconform selftest"),
+              Exits(2, "build the target opconform_variants"));
+}
+
 TEST_F(Command, RegenerationRefusesAFolderOfOtherFiles) {
   EXPECT_THAT(shell("opconform golden regenerate --dir ."), Exits(2, "it holds backend.py"));
   EXPECT_FALSE(std::filesystem::exists(folder_ / "generated"));

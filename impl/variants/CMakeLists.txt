@@ -3,7 +3,7 @@ find_package(ONNX REQUIRED)
 
 # An object library, because each file under sets/ registers itself and nothing refers to it.
 opconform_sources(sources)
-add_library(opconform_variants_objects OBJECT ${sources})
+add_library(opconform_variants_objects OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(opconform_variants_objects
   PUBLIC opconform_impl_support opconform_impl_cluster opconform_impl_onnx
   PRIVATE onnx_proto)
@@ -14,6 +14,7 @@ if(NOT OPCONFORM_SANITIZE)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Og)
 endif()
 
-opconform_add_module(opconform_variants variants)
+# Only the self-test needs them, so a build of the program leaves them out.
+opconform_add_module(opconform_variants variants OPTIONAL)
 target_link_libraries(opconform_variants PRIVATE opconform_variants_objects)
 opconform_add_tests(impl_variants_tests opconform_variants_objects)

@@ -102,6 +102,8 @@ class Packages(Workplace):
         self.sh("dpkg-deb", "--extract", package, "root")
         self.use(self.root / "root/usr")
         self.assertIn(f"{self.prefix}/share", self.sh("opconform", "golden", "check"))
+        scored = self.sh("opconform", "selftest", "--variant", "reduce_max.starts_from_zero")
+        self.assertIn("faults caught: 1 of 1", scored)
 
     def test_a_gate_without_a_backend_is_an_error(self):
         self.init("python")
@@ -186,7 +188,7 @@ class FetchContent(Workplace):
         self.assertNotRegex(commands[self.here / "backend.c"], r" -(W|O|ffp|fno|std)")
         self.assertFalse([path for path in commands if "tests" in path.parts[len(source.parts) :]])
 
-        self.sh("cmake", "--build", build)
+        self.assertNotIn("variants", self.sh("cmake", "--build", build))
         self.assertIn("0 tests failed out of 1", self.sh("ctest", "--test-dir", build))
         self.sh("cmake", "--install", build, "--prefix", self.root / "theirs")
         self.assertFalse((self.root / "theirs").exists())
