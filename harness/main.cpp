@@ -272,12 +272,16 @@ class CommandLine {
     command("probe", "Find a backend's arithmetic by experiment, and the contract that fits it",
             "  opconform probe --backend numpy --op reduce_sum --dtype float16", [this] {
               require_writable(request_.reports);
-              return run_probe(request_.backend(), request_.selection(), request_.reports.json);
+              return run_probe(request_);
             });
     backend_options();
     option("--gate", "FILE", "Take the backend, ops and types from a gate file",
            [this](const std::string& path) { request_.gate = read_gate_file(path); });
     op_options();
+    setting("--effort", "EFFORT", "Of the gate that confirms the contract (default: standard)",
+            "effort");
+    jobs_option();
+    setting("--max-shapes", "N", "The most distinct shapes that one check sends", "max_shapes");
     text("--json", "FILE", "Write the findings as JSON", request_.reports.json);
   }
 

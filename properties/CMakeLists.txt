@@ -10,6 +10,12 @@ target_link_libraries(opconform_properties
   PRIVATE Boost::headers nlohmann_json::nlohmann_json rapidcheck)
 opconform_add_tests(properties_tests opconform_properties)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS contract/profiles.json)
+file(READ contract/profiles.json profiles)
+file(CONFIGURE OUTPUT profiles.inc CONTENT "R\"json(@profiles@)json\"\n" @ONLY)
+set_source_files_properties(contract/profile.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 foreach(family spline reduction random onnx cluster)
   add_subdirectory(${family})
 endforeach()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <list>
 #include <set>
 
 #include "harness/report/files.hpp"
@@ -39,7 +40,7 @@ std::string cell_of(const Finding& finding) {
 // One op's findings: a row for each key and a column for each type.
 class Table {
  public:
-  Table(const std::string& op, const std::vector<Finding>& all, const Contract& declared)
+  Table(const std::string& op, const std::vector<Finding>& all, const Declaration& declared)
       : op_(op), declared_(declared) {
     for (const Finding& finding : all) {
       if (finding.op != op) continue;
@@ -57,14 +58,15 @@ class Table {
     print_row("", heading);
     for (const ContractKey& key : contract_keys()) {
       if (std::ranges::count(findings_, key.name, &Finding::key) == 0) continue;
-      std::vector<std::string> cells{std::string(declared_.get(key.name))};
+      std::vector<std::string> cells{std::string(declared_.contract_for(op_).get(key.name))};
       for (const DType dtype : dtypes_) cells.push_back(cell(key.name, dtype));
       print_row(key.name, cells);
     }
     for (const Finding& finding : findings_) {
-      if (!finding.departs_from_ieee()) continue;
-      print_line(fmt::format("  {} {} {}: {}", is_undeclared(finding) ? "!" : "-",
-                             name_of(finding.dtype), finding.key, finding.evidence));
+      if (!finding.departs_from_ieee() && !is_undeclared(finding)) continue;
+      print_line(fmt::format("  {} {} {}: {}{}", is_undeclared(finding) ? "!" : "-",
+                             name_of(finding.dtype), finding.key, finding.evidence,
+                             finding.is_needed ? "" : "; this calls for no key of its own"));
     }
   }
 
@@ -76,8 +78,10 @@ class Table {
   }
 
   bool is_undeclared(const Finding& finding) const {
-    const std::string declared(declared_.get(finding.key));
-    return !finding.value.empty() && weaker_of(finding.key, declared, finding.value) != declared;
+    const std::string_view declared = declared_.contract_for(op_, finding.dtype).get(finding.key);
+    if (finding.value.empty() || !finding.is_needed) return false;
+    return contract_key_named(finding.key).weakens ? !admits(finding.key, declared, finding.value)
+                                                   : !admits(finding.key, finding.value, declared);
   }
 
   // A later finding overrules an earlier one.
@@ -91,22 +95,17 @@ class Table {
   }
 
   std::string op_;
-  Contract declared_;
+  const Declaration& declared_;
   std::vector<Finding> findings_;
   std::set<DType> dtypes_;
 };
 
-// `strided` and `validates` are requests for more checks, which no experiment could find.
-std::string contract_text(const probe::Result& result, const Declaration& declared) {
-  return Profile{"found", result.contract}.imposed_on(declared).to_json();
-}
-
-void print_result(const probe::Result& result, const BackendInfo& backend) {
+void print_result(const probe::Result& result, const BackendInfo& backend, int opset) {
   print_line("Found by experiment; ! marks what the declared contract does not admit.");
   for (const Op& op : all_ops()) {
-    Table(op.name, result.findings, backend.declaration.contract_for(op.name)).print();
+    Table(op.name, result.findings, backend.declaration).print();
   }
-  const std::string json = contract_text(result, backend.declaration);
+  const std::string json = result.contract.to_json();
   std::string python = boost::replace_all_copy(json, ":true", ":True");
   boost::replace_all(python, ":false", ":False");
   print_line();
@@ -116,6 +115,10 @@ void print_result(const probe::Result& result, const BackendInfo& backend) {
     print_line("The same in Python:");
     print_line("  contract = " + python);
   }
+  print_line("To hold the backend to it whatever it declares, end a gate file's settings with:");
+  print_line("  profile = \"ieee\"");
+  if (opset > 1) print_line(fmt::format("  opset = {}", opset));
+  for (const std::string& line : result.contract.to_toml()) print_line("  " + line);
   if (result.unexplained.empty()) return;
   print_line();
   print_line(fmt::format("No contract explains the failure of {}; `opconform run` shows why:",
@@ -126,32 +129,48 @@ void print_result(const probe::Result& result, const BackendInfo& backend) {
 std::string to_json(const probe::Result& result, const BackendInfo& backend) {
   Json findings = Json::array();
   for (const Finding& finding : result.findings) {
-    findings.push_back({{"op", finding.op},
-                        {"dtype", name_of(finding.dtype)},
-                        {"key", finding.key},
-                        {"found", finding.value.empty() ? Json() : Json(finding.value)},
-                        {"declared", backend.declaration.contract_for(finding.op).get(finding.key)},
-                        {"evidence", finding.evidence}});
+    findings.push_back(
+        {{"op", finding.op},
+         {"dtype", name_of(finding.dtype)},
+         {"key", finding.key},
+         {"found", finding.value.empty() ? Json() : Json(finding.value)},
+         {"declared", backend.declaration.contract_for(finding.op, finding.dtype).get(finding.key)},
+         {"needed", finding.is_needed},
+         {"evidence", finding.evidence}});
   }
   return json_text({{"format", 1},
                     {"backend", backend.name},
                     {"version", backend.version},
-                    {"contract", Json::parse(contract_text(result, backend.declaration))},
+                    {"contract", Json::parse(result.contract.to_json())},
                     {"findings", findings},
                     {"unexplained", result.unexplained}});
 }
 
 }  // namespace
 
-int run_probe(const BackendSpec& spec, const Selection& selection, const std::string& json) {
-  Worker worker(spec);
-  const BackendInfo backend = worker.info();
+int run_probe(const Request& request) {
+  std::list<Worker> workers;
+  const BackendInfo backend = workers.emplace_back(request.backend()).info();
+  const Selection selection = request.selection(backend);
   const std::vector<Setting> settings = settings_of(backend, selection);
+  std::set<const Op*> ops;
+  for (const Setting& setting : settings) ops.insert(setting.op);
+  std::vector<Backend*> copies{&workers.front()};
+  try {
+    while (copies.size() < std::min<size_t>(request.jobs, ops.size())) {
+      copies.push_back(&workers.emplace_back(request.backend()));
+    }
+  } catch (const LoadError& error) {
+    // A device may admit one process only.
+    print_error(
+        fmt::format("going on with fewer workers, as one more did not start: {}", error.what()));
+  }
   print_line(fmt::format("Probing {} {}, then running the gate under what is found.", backend.name,
                          backend.version));
-  const probe::Result result = probe::probe_backend(worker, settings);
-  print_result(result, backend);
-  if (!json.empty()) write_output(json, to_json(result, backend));
+  const probe::Result result = probe::probe_backend(
+      copies, settings, {Profile{}.imposed_on(backend.declaration), request.search().max_shapes});
+  print_result(result, backend, selection.opset);
+  if (!request.reports.json.empty()) write_output(request.reports.json, to_json(result, backend));
   return result.unexplained.empty() ? kConforms : kDoesNotConform;
 }
 

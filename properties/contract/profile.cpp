@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <nlohmann/json.hpp>
 
 #include "properties/contract/declaration.hpp"
 #include "reference/errors.hpp"
@@ -7,25 +10,25 @@
 namespace opconform {
 
 const Profile& Profile::named(std::string_view name) {
-  static const Profile ieee{"ieee"};
-  static const Profile ipu{"ipu",
-                           {{{"*", "index", "int32"},
-                             {"*", "rounding", "stochastic"},
-                             {"*", "subnormals", "flush_float32"},
-                             {"*", "overflow", "saturate_or_nan"},
-                             {"*", "uniform_interval", "closed"},
-                             {"spline_*", "arithmetic", "storage"},
-                             {"spline_*", "accumulate", "storage"},
-                             {"spline_*", "deterministic", "false"},
-                             {"reduce_*", "deterministic", "false"},
-                             {"reduce_mean", "arithmetic", "storage"},
-                             {"reduce_nansum", "convert", "after"},
-                             {"onnx_run", "arithmetic", "storage"},
-                             {"onnx_run", "onnx", "popart"}}},
-                           {"spline_*_backward*"}};
-  if (boost::iequals(name, ieee.name)) return ieee;
-  if (boost::iequals(name, ipu.name)) return ipu;
-  throw UserError(fmt::format("unknown profile '{}'; the profiles are ieee, ipu", name));
+  static const std::vector<Profile> profiles = [] {
+    // The build quotes profiles.json.
+    const auto table = nlohmann::ordered_json::parse(
+#include "profiles.inc"
+    );
+    std::vector<Profile> all;
+    for (const auto& [key, entry] : table.items()) {
+      all.push_back({key, Declaration::parse(entry.at("contract").dump()),
+                     entry.at("excused_ops").get<std::vector<std::string>>()});
+    }
+    return all;
+  }();
+  std::vector<std::string> names;
+  for (const Profile& profile : profiles) {
+    if (boost::iequals(name, profile.name)) return profile;
+    names.push_back(profile.name);
+  }
+  throw UserError(
+      fmt::format("unknown profile '{}'; the profiles are {}", name, fmt::join(names, ", ")));
 }
 
 Declaration Profile::imposed_on(const Declaration& declared) const {

@@ -68,6 +68,10 @@ class Search {
         }
       }
     }
+    const Rules plain_strides{{"*", "any_strides", "false"}};
+    if (held_.any_strides && fitted_to(test_, declaration_.overridden_by(plain_strides)) != test_) {
+      found_.push_back({plain_strides, Breadth::kFewerCases, true});
+    }
     if (held_.tree_summation) add({{"*", "summation", "any"}}, Breadth::kOneHabit);
     for (const char* width : {"storage", "float16"}) {
       const auto is_weaker = [&](const char* key) { return !admits(key, held_.get(key), width); };

@@ -11,6 +11,7 @@ namespace opconform {
 
 // How much else a departure admits. A broad one admits what a narrow one explains, by accident.
 enum class Breadth {
+  kFewerCases,  // it admits nothing, but the case would not be sent as it is
   kShownFlush,  // the replies are just those of flushed inputs or results
   kOneHabit,    // such as an overflow mode or a closed interval
   kLastPlaces,  // another rounding, or steps in the storage type

@@ -97,7 +97,7 @@ class Reruns {
 std::vector<std::string> conforming_departures(const Case& test, const std::vector<Reply>& replies,
                                                const Declaration& declaration) {
   return narrowest(departures_admitting(test, replies, declaration),
-                   [](const Departure&) { return true; });
+                   [](const Departure& one) { return one.breadth != Breadth::kFewerCases; });
 }
 
 void diagnose(Failure& failure, const Check& check, Backend& backend,
@@ -113,7 +113,8 @@ void diagnose(Failure& failure, const Check& check, Backend& backend,
     if (failure.check_would_pass || !reruns.is_cut_short()) return;
   }
   failure.conforms_under = narrowest(departures, [&](const Departure& departure) {
-    return !reruns.is_refuted(declaration.overridden_by(departure.rules));
+    return departure.breadth != Breadth::kFewerCases &&
+           !reruns.is_refuted(declaration.overridden_by(departure.rules));
   });
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "properties/probe/probing.hpp"
 #include "properties/search/backend.hpp"
 #include "properties/table/op.hpp"
 
@@ -26,9 +27,11 @@ struct Bench {
   Backend& backend;
   // Its contract is what earlier experiments have found.
   Setting setting;
+  int max_shapes;  // 0 for no cap
 
   const std::string& op() const { return setting.op->name; }
   DType dtype() const { return setting.dtype; }
+  const Probing& probing() const;
 
   // Both throw NoAnswer. The second gives the first `count` elements of the first output.
   std::vector<Tensor> outputs_of(const Call& call) const;

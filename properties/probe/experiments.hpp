@@ -11,13 +11,16 @@ namespace opconform::probe {
 using Sighting = std::optional<Observation>;
 
 // These add chosen numbers, of a real type.
+Sighting observe_mean(const Bench& bench);
 Sighting observe_accumulate(const Bench& bench);
+Sighting observe_adder(const Bench& bench);
 Sighting observe_rounding(const Bench& bench);
 Sighting observe_subnormals(const Bench& bench);
 Sighting observe_overflow(const Bench& bench);
 Sighting observe_convert(const Bench& bench);
 
-// These send cases of the op's own checks.
+// These send cases for the judge to read.
+Sighting observe_summation(const Bench& bench);
 Sighting observe_index(const Bench& bench);
 Sighting observe_operands(const Bench& bench);
 Sighting observe_arithmetic(const Bench& bench);

@@ -1,12 +1,12 @@
 #include "properties/probe/probe.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <future>
 
+#include "properties/judge/judge.hpp"
 #include "properties/probe/experiments.hpp"
-#include "properties/search/search.hpp"
 
 namespace opconform::probe {
 namespace {
@@ -14,154 +14,172 @@ namespace {
 struct Experiment {
   const char* key;
   Sighting (*observe)(const Bench&);
+  bool shows_in_one_call = true;
 };
 
 // Each may rely on what those before it have found.
-constexpr std::array<Experiment, 11> kExperiments{{{"index", observe_index},
-                                                   {"accumulate", observe_accumulate},
-                                                   {"rounding", observe_rounding},
-                                                   {"subnormals", observe_subnormals},
-                                                   {"overflow", observe_overflow},
-                                                   {"operands", observe_operands},
-                                                   {"arithmetic", observe_arithmetic},
-                                                   {"convert", observe_convert},
-                                                   {"uniform_interval", observe_uniform_interval},
-                                                   {"seed_bits", observe_seed_bits},
-                                                   {"deterministic", observe_determinism}}};
+constexpr auto kExperiments =
+    std::to_array<Experiment>({{"index", observe_index, false},
+                               {"mean", observe_mean},
+                               {"accumulate", observe_accumulate},
+                               {"adder", observe_adder},
+                               {"rounding", observe_rounding},
+                               {"subnormals", observe_subnormals},
+                               {"overflow", observe_overflow},
+                               {"operands", observe_operands},
+                               {"arithmetic", observe_arithmetic},
+                               {"convert", observe_convert},
+                               {"summation", observe_summation, false},
+                               {"uniform_interval", observe_uniform_interval},
+                               {"seed_bits", observe_seed_bits, false},
+                               {"deterministic", observe_determinism, false}});
 
-Setting under(Setting setting, const Declaration& declaration, Effort effort) {
-  setting.contract = declaration.contract_for(setting.op->name);
-  setting.effort = effort;
-  if (setting.op->dtypes.empty()) setting.dtype = setting.contract.index_type();
-  return setting;
-}
+using Log = std::vector<std::pair<Call, Reply>>;
 
-void run_experiment(const Experiment& experiment, Backend& backend,
-                    const std::vector<Setting>& settings, std::vector<Finding>& findings) {
-  const Declaration so_far = contract_from(findings);
-  const bool is_index = experiment.observe == observe_index;
-  for (const Setting& setting : settings) {
-    // An op has one index type, and every other key is about real numbers.
-    const bool is_done = !findings.empty() && findings.back().op == setting.op->name;
-    if (is_index ? is_done : !is_real(setting.dtype)) continue;
-    Sighting seen;
-    try {
-      seen = experiment.observe({backend, under(setting, so_far, Effort::kStandard)});
-    } catch (const NoAnswer& reason) {
-      seen = Observation{"", reason.what()};
-    }
-    if (!seen) continue;
-    findings.push_back({setting.op->name, setting.dtype, experiment.key, seen->value,
-                        seen->evidence, seen->measure});
+struct Recorder : Backend {
+  explicit Recorder(Backend& backend) : backend(backend) {}
+  Reply call(const Call& call) override {
+    return log.emplace_back(call, backend.call(call)).second;
   }
-}
+  void reset() override { backend.reset(); }
 
-// Runs the gate under the contract found so far, for whatever no experiment reaches.
-class Confirmation {
+  Backend& backend;
+  Log log;
+};
+
+// The settings of one op, and what the gate made of them.
+struct Part {
+  std::vector<Setting> settings;
+  std::vector<Contract> confirmed_from;
+  Result result;
+};
+
+class Probe {
  public:
-  Confirmation(Backend& backend, Result& result) : backend_(backend), result_(result) {}
+  Probe(const std::vector<Setting>& settings, const Options& options) : options_(options) {
+    for (const Setting& setting : settings) {
+      if (parts_.empty() || parts_.back().settings[0].op != setting.op) parts_.emplace_back();
+      parts_.back().settings.push_back(setting);
+    }
+  }
 
-  void confirm(const Setting& setting) {
-    const Result before = result_;
-    has_fault_ = false;
-    run_checks(setting);
-    has_fault_ = result_.unexplained.size() > before.unexplained.size();
-    if (!has_fault_ || flushes_in(result_) == flushes_in(before)) return;
-    result_ = before;
-    run_checks(setting);
+  void run(const Experiment& experiment, Backend& backend) {
+    const Declaration so_far = contract_from(findings_);
+    const bool is_index = experiment.observe == observe_index;
+    for (const Part& part : parts_) {
+      for (Setting setting : part.settings) {
+        if (!is_index && !is_real(setting.dtype)) continue;
+        setting.effort = Effort::kStandard;
+        Recorder recorder(backend);
+        Sighting seen;
+        try {
+          seen = experiment.observe({recorder, under(setting, so_far), options_.max_shapes});
+        } catch (const NoAnswer& reason) {
+          seen = Observation{"", reason.what()};
+        }
+        if (!seen) continue;
+        findings_.push_back({setting.op->name, setting.dtype, experiment.key, seen->value,
+                             seen->evidence, seen->measure});
+        const bool is_doubted =
+            experiment.shows_in_one_call && findings_.back().departs_from_ieee();
+        logs_.push_back(is_doubted ? std::move(recorder.log) : Log{});
+        // An op has one index type.
+        if (is_index) break;
+      }
+    }
+  }
+
+  // One departure can look like another, as float16 arithmetic looks like a flush of float32. A
+  // finding is not needed if its experiment's calls conform as well without it.
+  bool drop_needless() {
+    bool has_dropped = false;
+    for (size_t i = findings_.size(); i-- > 0;) {
+      Finding& finding = findings_[i];
+      if (logs_[i].empty() || !finding.is_needed) continue;
+      const Declaration found = result().contract;
+      const auto fails_under = [&](const auto& entry, std::string_view value) {
+        const Declaration contract = found.overridden_by({{"*", finding.key, std::string(value)}});
+        return judge({{entry.first}}, {entry.second}, contract, Oracle::kAuto).failed();
+      };
+      finding.is_needed = std::ranges::any_of(logs_[i], [&](const auto& entry) {
+        return fails_under(entry, Contract{}.get(finding.key)) &&
+               !fails_under(entry, finding.value);
+      });
+      has_dropped = has_dropped || !finding.is_needed;
+    }
+    return has_dropped;
+  }
+
+  // Each op whose contract has changed, on the next worker that is free.
+  void confirm_on(const std::vector<Backend*>& workers) {
+    const Declaration contract = base();
+    std::atomic<size_t> next = 0;
+    const auto work = [&](Backend* backend) {
+      for (size_t i = next++; i < parts_.size(); i = next++) {
+        Part& part = parts_[i];
+        std::vector<Contract> from;
+        for (const Setting& one : part.settings) from.push_back(under(one, contract).contract);
+        if (from == part.confirmed_from) continue;
+        part.confirmed_from = from;
+        part.result = confirm(*backend, part.settings, contract, findings_, options_.max_shapes);
+      }
+    };
+    std::vector<std::future<void>> runs;
+    for (Backend* backend : workers) runs.push_back(std::async(std::launch::async, work, backend));
+    for (std::future<void>& run : runs) run.get();
+  }
+
+  Result result() const {
+    Result all{findings_, base()};
+    for (const Part& part : parts_) {
+      const auto& [findings, further, unexplained] = part.result;
+      const Declaration confirmed = all.contract.overridden_by(further.rules);
+      for (const Declaration::Rule& rule : further.rules) {
+        if (!admits(rule.key, all.contract.contract_for(rule.ops, rule.dtype).get(rule.key),
+                    rule.value) ||
+            !rule.dtype) {
+          all.contract = all.contract.overridden_by({{rule.ops, rule.key, rule.value}});
+        }
+        if (!rule.dtype) continue;
+        std::vector<Finding> by_type;
+        for (const Setting& one : part.settings) {
+          by_type.push_back({rule.ops, one.dtype, rule.key,
+                             std::string(under(one, confirmed).contract.get(rule.key))});
+        }
+        add_rules(all.contract, rule.ops, rule.key, by_type);
+      }
+      all.findings.insert(all.findings.end(), findings.begin(), findings.end());
+      all.unexplained.insert(all.unexplained.end(), unexplained.begin(), unexplained.end());
+    }
+    return all;
   }
 
  private:
-  static constexpr size_t kMostDepartures = 2;
+  Declaration base() const { return contract_from(findings_).overridden_by(options_.asked.rules); }
 
-  static int64_t flushes_in(const Result& result) {
-    return std::ranges::count(result.findings, "subnormals", &Finding::key);
-  }
-
-  void run_checks(const Setting& setting) {
-    for (const Check& check : checks_for(under(setting, result_.contract, setting.effort))) {
-      if (!passes(check, {})) result_.unexplained.push_back(check.name());
-    }
-  }
-
-  Declaration weakened_by(const std::vector<Finding>& departures) const {
-    Declaration contract = result_.contract;
-    for (const Finding& departure : departures) {
-      contract.rules.push_back({departure.op, departure.key, departure.value});
-    }
-    return contract;
-  }
-
-  // Departures are kept only if the whole check passes under them.
-  bool passes(Check check, const std::vector<Finding>& departures) {
-    const Declaration contract = weakened_by(departures);
-    check.setting = under(check.setting, contract, check.setting.effort);
-    const bool applies = !check.kind.applies || check.kind.applies(check.setting);
-    const auto failure = applies ? run_check(check, backend_, contract,
-                                             {.shrink = false, .diagnosis = Diagnosis::kNone})
-                                       .failure
-                                 : std::nullopt;
-    if (!failure) {
-      result_.contract = contract;
-      result_.findings.insert(result_.findings.end(), departures.begin(), departures.end());
-      return true;
-    }
-    if (departures.size() == kMostDepartures) return false;
-    return std::ranges::any_of(candidates_for(check), [&](const Finding& candidate) {
-      std::vector<Finding> more = departures;
-      more.push_back(candidate);
-      return !judge(failure->smallest, failure->replies, weakened_by(more), Oracle::kAuto)
-                  .failed() &&
-             passes(check, more);
-    });
-  }
-
-  // A wider rounding admits almost any small error, so it never overrules its own experiment.
-  // Nor does a flush in an op with a fault, since a subnormal term that is lost looks like one.
-  bool is_settled(const std::string& op, std::string_view key) const {
-    const bool is_suspect = key == "rounding" || (key == "subnormals" && has_fault_);
-    return is_suspect && std::ranges::any_of(result_.findings, [&](const Finding& finding) {
-             return finding.op == op && finding.key == key && !finding.value.empty();
-           });
-  }
-
-  std::vector<Finding> candidates_for(const Check& check) const {
-    const Setting& setting = check.setting;
-    std::vector<Finding> candidates;
-    for (const auto& [name, values, weakens] : contract_keys()) {
-      if (!weakens || is_settled(setting.op->name, name)) continue;
-      const std::string key(name);
-      const std::string held(setting.contract.get(key));
-      for (const std::string_view value : values) {
-        if (value == held || weaker_of(key, held, std::string(value)) != value) continue;
-        candidates.push_back({setting.op->name, setting.dtype, key, std::string(value),
-                              fmt::format("the check {} fails without it", check.name())});
-      }
-    }
-    // Those that admit the most small errors come last.
-    for (const char* broad : {"operands", "arithmetic", "accumulate", "rounding"}) {
-      std::stable_partition(candidates.begin(), candidates.end(),
-                            [&](const Finding& one) { return one.key != broad; });
-    }
-    return candidates;
-  }
-
-  Backend& backend_;
-  Result& result_;
-  bool has_fault_ = false;  // in the setting that is being confirmed
+  const Options& options_;
+  std::vector<Part> parts_;
+  std::vector<Finding> findings_;
+  std::vector<Log> logs_;  // of each finding that another key might account for
 };
 
 }  // namespace
 
-Result probe_backend(Backend& backend, const std::vector<Setting>& settings) {
-  Result result;
-  for (const Experiment& experiment : kExperiments) {
-    run_experiment(experiment, backend, settings, result.findings);
-  }
-  result.contract = contract_from(result.findings);
-  Confirmation confirmation(backend, result);
-  for (const Setting& setting : settings) confirmation.confirm(setting);
-  return result;
+Setting under(Setting setting, const Declaration& declaration) {
+  setting.contract = declaration.contract_for(setting.op->name, setting.dtype);
+  if (setting.op->dtypes.empty()) setting.dtype = setting.contract.index_type();
+  return setting;
+}
+
+Result probe_backend(const std::vector<Backend*>& workers, const std::vector<Setting>& settings,
+                     const Options& options) {
+  Probe probe(settings, options);
+  for (const Experiment& experiment : kExperiments) probe.run(experiment, *workers.at(0));
+  probe.drop_needless();
+  do {
+    probe.confirm_on(workers);
+  } while (probe.drop_needless());
+  return probe.result();
 }
 
 }  // namespace opconform::probe

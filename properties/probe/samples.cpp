@@ -9,26 +9,16 @@
 namespace opconform::probe {
 namespace {
 
-bool is_uniform(const Bench& bench) { return bench.op().starts_with("random_uniform"); }
-
 std::vector<double> sample_of(const Bench& bench, int64_t size, double low, double high,
                               uint64_t seed) {
-  const Argument extents = bench.op() == "random_uniform"
-                               ? Argument{"shape", IntList{size}}
-                               : Argument{"x", Tensor(bench.dtype(), {size})};
-  const Call call{bench.op(),
-                  {extents,
-                   {"dtype", std::string(name_of(bench.dtype()))},
-                   {"low", low},
-                   {"high", high},
-                   {"seed", seed}}};
-  return bench.values_of(call, size);
+  return bench.values_of(bench.probing().draws(bench.op(), bench.dtype(), size, low, high, seed),
+                         size);
 }
 
 }  // namespace
 
 Sighting observe_uniform_interval(const Bench& bench) {
-  if (!is_uniform(bench)) return std::nullopt;
+  if (bench.probing().draws == nullptr) return std::nullopt;
   constexpr int64_t kDraws = 1 << 15;
   // A range of 16 values shows in any type what [0, 1) shows in the narrow ones alone.
   const double narrow = std::ldexp(16, 1 - format_of(bench.dtype()).precision);
@@ -42,19 +32,14 @@ Sighting observe_uniform_interval(const Bench& bench) {
 }
 
 Sighting observe_seed_bits(const Bench& bench) {
-  if (!is_uniform(bench)) return std::nullopt;
+  if (bench.probing().draws == nullptr) return std::nullopt;
   constexpr uint64_t kSeed = 0x2545f491;
   const auto stream_of = [&](uint64_t seed) { return sample_of(bench, 64, 0, 1, seed); };
   const std::vector<double> stream = stream_of(kSeed);
   if (stream_of(kSeed) != stream) return Observation{"", "one seed gives two streams"};
   for (int bit = 0; bit < 64; ++bit) {
-    const std::string evidence = fmt::format("bit {} of the seed is ignored or refused", bit);
-    try {
-      if (stream_of(kSeed ^ uint64_t{1} << bit) != stream) continue;
-    } catch (const NoAnswer&) {
-      // A refusal limits the seed as much as ignoring the bit would.
-    }
-    return Observation{bit < 32 ? "" : "32", evidence};
+    if (stream_of(kSeed ^ uint64_t{1} << bit) != stream) continue;
+    return Observation{bit < 32 ? "" : "32", fmt::format("bit {} of the seed is ignored", bit)};
   }
   return Observation{"64", "each bit of the seed changes the stream"};
 }

@@ -7,9 +7,7 @@
 
 #include "properties/explain/describe.hpp"
 #include "properties/generate/draw.hpp"
-#include "properties/probe/adders.hpp"
 #include "properties/probe/experiments.hpp"
-#include "properties/probe/probe.hpp"
 
 namespace opconform::probe {
 namespace {
@@ -24,7 +22,7 @@ std::vector<Wide> sums_of(const Bench& bench, const Adder& adder, const std::vec
                           int64_t length) {
   const int64_t count = std::ssize(terms) / length;
   const Call call = adder.call(bench.op(), Tensor::of_reals(bench.dtype(), {count, length}, terms));
-  const Wide divisor = bench.op() == "reduce_mean" ? length : 1;
+  const Wide divisor = bench.probing().averages ? length : 1;
   std::vector<Wide> sums;
   for (const double value : bench.values_of(call, count)) sums.push_back(value * divisor);
   return sums;
@@ -34,7 +32,8 @@ std::vector<Wide> sums_of(const Bench& bench, const Adder& adder, const std::vec
 Sighting over_adders(const Bench& bench, const std::string& key,
                      Observation (*observe)(const Bench&, const Adder&)) {
   Sighting weakest;
-  for (const Adder& adder : adders_of(bench.op())) {
+  for (const Adder& adder : bench.probing().adders) {
+    if (bench.setting.contract.running_mean) throw NoAnswer("a running mean forms no sum");
     Observation seen = observe(bench, adder);
     seen.evidence += ", along " + adder.along;
     if (!weakest || weakest->value.empty() ||
@@ -87,6 +86,8 @@ Observation accumulator_of(const Bench& bench, const Adder& adder) {
     seen.value = "float32";
   } else if (precision < kFloat32Bits) {
     seen.value = "storage";
+  } else if (bench.dtype() == DType::kFloat32 && bits == format_of(DType::kFloat16).precision) {
+    seen.value = "float16";
   }
   return seen;
 }
@@ -115,6 +116,32 @@ Observation rounding_of(const Bench& bench, const Adder& adder) {
                             : "stochastic",
           fmt::format("of {} inexact sums, {} round to nearest and {} toward zero", kSums, nearest,
                       inward)};
+}
+
+// A sum that is its own accumulator cannot tell the adder's rounding from the result's.
+Observation adder_of(const Bench& bench, const Adder& adder) {
+  Observation seen = rounding_of(bench, adder);
+  if (!seen.value.empty()) seen.value = seen.value == "toward_zero" ? "truncating" : "rounding";
+  return seen;
+}
+
+// Eight terms that cancel, and whose every partial sum is exact in any type.
+Observation mean_of(const Bench& bench, const Adder& adder) {
+  constexpr int kLength = 8;
+  constexpr double kUnit = 256;
+  Stream stream(1);
+  std::vector<double> terms;
+  for (int row = 0; row < 64; ++row) {
+    for (const int64_t rank : stream.permutation(kLength)) terms.push_back(kUnit * (2 * rank - 7));
+  }
+  Wide worst = 0;
+  for (const Wide sum : sums_of(bench, adder, terms, kLength))
+    worst = std::max(worst, std::abs(sum));
+  return {worst == 0      ? "sum"
+          : worst < kUnit ? "running"
+                          : "",
+          fmt::format("terms that cancel exactly have means of up to {:.2g}",
+                      static_cast<double>(worst / kLength))};
 }
 
 Observation flushing(DType real, std::string_view what) {
@@ -160,6 +187,14 @@ std::optional<DType> other_type(const Setting& setting) {
 
 }  // namespace
 
+Sighting observe_mean(const Bench& bench) {
+  return bench.probing().averages ? over_adders(bench, "mean", mean_of) : std::nullopt;
+}
+
+Sighting observe_adder(const Bench& bench) {
+  return size_of(bench.dtype()) > 2 ? over_adders(bench, "adder", adder_of) : std::nullopt;
+}
+
 Sighting observe_accumulate(const Bench& bench) {
   return over_adders(bench, "accumulate", accumulator_of);
 }
@@ -173,18 +208,20 @@ Sighting observe_overflow(const Bench& bench) {
 }
 
 Sighting observe_subnormals(const Bench& bench) {
-  if (!adders_of(bench.op()).empty()) return over_adders(bench, "subnormals", subnormals_of);
-  if (!bench.op().starts_with("reduce_")) return std::nullopt;
+  if (!bench.probing().adders.empty()) return over_adders(bench, "subnormals", subnormals_of);
+  if (bench.probing().folds == nullptr) return std::nullopt;
   const double subnormal = format_of(bench.dtype()).smallest_normal / 2;
   const Tensor x = Tensor::of_reals(bench.dtype(), {2}, {subnormal, subnormal});
-  if (bench.values_of(reduction_call(bench.op(), x, 0), 1)[0] == 0) {
+  if (bench.values_of(bench.probing().folds(bench.op(), x), 1)[0] == 0) {
     return flushing(bench.dtype(), "input reads as zero");
   }
   return Observation{"keep", "subnormal inputs are kept"};
 }
 
 Sighting observe_convert(const Bench& bench) {
-  if (bench.op() != "reduce_sum" && bench.op() != "reduce_nansum") return std::nullopt;
+  if (bench.probing().folds == nullptr || bench.probing().adders.empty() ||
+      bench.probing().averages)
+    return std::nullopt;
   const std::optional<DType> target = other_type(bench.setting);
   if (!target) return Observation{"", "the backend has no other real type"};
   // The narrower type cannot hold `large + small`: one order converts that, and the other does not.
@@ -193,7 +230,7 @@ Sighting observe_convert(const Bench& bench) {
   const double large = std::ldexp(1, kExponent);
   const double small = std::ldexp(large, -1 - precision);
   const auto terms = narrows ? std::vector{large + small, -large} : std::vector{large, small};
-  Call call = reduction_call(bench.op(), Tensor::of_reals(bench.dtype(), {2}, terms), 0);
+  Call call = bench.probing().folds(bench.op(), Tensor::of_reals(bench.dtype(), {2}, terms));
   call.at("dtype") = std::string(name_of(*target));
   const double sum = bench.values_of(call, 1)[0];
   const bool is_exact = sum == terms[0] + terms[1];

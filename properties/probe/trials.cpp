@@ -1,11 +1,10 @@
-// Experiments on cases of an op's own checks, which the judge reads.
+// Experiments whose results the judge reads.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "properties/generate/draw.hpp"
 #include "properties/judge/judge.hpp"
-#include "properties/probe/adders.hpp"
 #include "properties/probe/experiments.hpp"
 
 namespace opconform::probe {
@@ -50,7 +49,7 @@ std::vector<Case> single_products(const Bench& bench) {
   Stream stream(1);
   std::vector<Case> cases(8);
   for (Case& test : cases) {
-    Call call = adders_of(bench.op())[0].call(bench.op(), Tensor(bench.dtype(), {64, 1}));
+    Call call = bench.probing().adders[0].call(bench.op(), Tensor(bench.dtype(), {64, 1}));
     for (Argument& argument : call.args) {
       auto* tensor = std::get_if<Tensor>(&argument.value);
       if (tensor == nullptr || !is_real(tensor->dtype())) continue;
@@ -64,10 +63,11 @@ std::vector<Case> single_products(const Bench& bench) {
 
 // The strictest value under which the cases all conform.
 Observation strictest_fit(const Bench& bench, std::string_view key, std::vector<Case> cases) {
+  if (cases.empty()) throw NoAnswer("the op has no short cases");
   const Trial trial(bench.backend, std::move(cases));
   Contract contract = bench.setting.contract;
   std::string evidence = fmt::format("{} short cases fit it", trial.size());
-  for (const auto value : std::ranges::find(contract_keys(), key, &ContractKey::name)->values) {
+  for (const auto value : contract_key_named(key).values) {
     contract.set(key, value);
     const size_t misfits = trial.misfits(contract);
     if (misfits == 0) return {std::string(value), evidence};
@@ -95,10 +95,12 @@ bool works_with(Bench bench, DType index_type) {
 }
 
 bool has_indices(const Bench& bench) {
-  const bool sums = bench.op() == "reduce_sum" || bench.op() == "reduce_nansum";
-  return bench.op() == "reduce_count_nonzero" || (sums && !is_real(bench.dtype())) ||
-         std::ranges::count(bench.setting.op->parameters, Parameter::Kind::kIndex,
-                            &Parameter::kind) > 0;
+  const Op& op = *bench.setting.op;
+  if (std::ranges::count(op.parameters, Parameter::Kind::kIndex, &Parameter::kind) > 0) return true;
+  if (bench.probing().folds == nullptr) return false;
+  const Call call = bench.probing().folds(op.name, Tensor(bench.dtype(), {1}));
+  return !why_invalid(call, {}) &&
+         op.evaluate(call, {}) != op.evaluate(call, {.index_int32 = true});
 }
 
 }  // namespace
@@ -114,24 +116,42 @@ Sighting observe_index(const Bench& bench) {
   return Observation{type, fmt::format("only {} works as the index type", type)};
 }
 
+// A sum from left to right loses every 1 that follows 2^24.
+Sighting observe_summation(const Bench& bench) {
+  const Probing& probing = bench.probing();
+  if (probing.folds == nullptr || probing.adders.empty() || bench.dtype() != DType::kFloat32) {
+    return std::nullopt;
+  }
+  std::vector<double> terms(1 << 18, 1);
+  terms[0] = 0x1p24;
+  const Tensor x = Tensor::of_reals(bench.dtype(), {std::ssize(terms)}, terms);
+  const Trial trial(bench.backend, {{{probing.folds(bench.op(), x)}}});
+  Contract contract = bench.setting.contract;
+  if (trial.misfits(contract) > 0) return Observation{"", "a long sum is wrong"};
+  contract.tree_summation = true;
+  if (trial.misfits(contract) > 0) return Observation{"any", "a long sum loses its small terms"};
+  return Observation{"tree", "a long sum keeps its small terms, so the backend might promise this"};
+}
+
+// A sum may be done as a product with ones.
 Sighting observe_operands(const Bench& bench) {
-  if (!bench.op().starts_with("spline_") || bench.dtype() != DType::kFloat32) return std::nullopt;
+  const bool bears = bench.probing().multiplies || !bench.probing().adders.empty();
+  if (!bears || bench.dtype() != DType::kFloat32) return std::nullopt;
   return strictest_fit(bench, "operands", short_cases(bench));
 }
 
 Sighting observe_arithmetic(const Bench& bench) {
-  const bool is_mean = bench.op() == "reduce_mean";
-  if (size_of(bench.dtype()) != 2 || !(is_mean || bench.op().starts_with("spline_"))) {
-    return std::nullopt;
-  }
-  if (bench.op().starts_with("spline_weighting")) {
+  const Probing& probing = bench.probing();
+  if (size_of(bench.dtype()) > 4 || !(probing.averages || probing.multiplies)) return std::nullopt;
+  if (probing.multiplies && !probing.stores_midway && !probing.adders.empty()) {
     Bench wide = bench;
     wide.setting.contract.accumulate = Contract::Width::kFloat32;
     return strictest_fit(wide, "arithmetic", single_products(bench));
   }
   const Observation fit = strictest_fit(bench, "arithmetic", short_cases(bench));
-  const bool is_hidden = bench.setting.contract.accumulate == Contract::Width::kStorage ||
-                         bench.op().starts_with("spline_conv");
+  const bool is_hidden =
+      size_of(bench.dtype()) == 2 &&
+      (probing.stores_midway || bench.setting.contract.accumulate != Contract::Width::kFloat32);
   if (fit.value != "float32" || !is_hidden) return fit;
   return Observation{"", "other roundings to the storage type hide it"};
 }

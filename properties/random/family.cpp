@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include "properties/judge/judge.hpp"
+#include "properties/probe/probing.hpp"
 #include "properties/random/checks.hpp"
 #include "properties/random/laws.hpp"
 #include "properties/random/sample.hpp"
@@ -33,6 +34,17 @@ std::vector<Call> simplify(const Call& call) {
   return simpler;
 }
 
+Call draws(const std::string& op, DType dtype, int64_t size, double low, double high,
+           uint64_t seed) {
+  return {op,
+          {op == "random_uniform" ? Argument{"shape", IntList{size}}
+                                  : Argument{"x", Tensor(dtype, {size})},
+           {"dtype", std::string(name_of(dtype))},
+           {"low", low},
+           {"high", high},
+           {"seed", seed}}};
+}
+
 Op uniform_op(std::string name, Parameter extents) {
   using enum Parameter::Kind;
   const bool like = extents.is_tensor();
@@ -48,6 +60,7 @@ Op uniform_op(std::string name, Parameter extents) {
         .judge = judge_output,
         .checks = uniform_checks(),
         .simplify = simplify};
+  op.probing = std::make_shared<Probing>(Probing{.draws = draws});
   if (like) std::ranges::copy(like_checks(), std::back_inserter(op.checks));
   return op;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "properties/probe/probing.hpp"
 #include "properties/reduction/checks.hpp"
 #include "properties/reduction/judge.hpp"
 #include "properties/reduction/laws.hpp"
@@ -69,6 +70,7 @@ Family reduction_family() {
   Family family{{}, reduction::laws()};
   for (const std::string& name : reduction::op_names()) {
     family.ops.push_back(reduction::op_of(name));
+    family.ops.back().probing = reduction_probing(name);
   }
   return family;
 }

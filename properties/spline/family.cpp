@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "properties/generate/common_checks.hpp"
+#include "properties/probe/probing.hpp"
 #include "properties/spline/awkward.hpp"
 #include "properties/spline/generate.hpp"
 #include "properties/spline/judge.hpp"
@@ -174,6 +175,7 @@ Op op_of(const std::string& name, const std::vector<std::string>& parameters) {
         .features = features_of};
   for (const std::string& parameter : parameters)
     op.parameters.push_back(parameter_named(name, parameter));
+  op.probing = spline_probing(name);
   return op;
 }
 

@@ -1,9 +1,9 @@
-#include "properties/probe/adders.hpp"
+#include "properties/probe/probing.hpp"
 
 #include <map>
 #include <numeric>
 
-namespace opconform::probe {
+namespace opconform {
 namespace {
 
 Tensor ones(const Tensor& like, const Shape& shape) {
@@ -11,24 +11,6 @@ Tensor ones(const Tensor& like, const Shape& shape) {
 }
 
 Tensor zero_indices(int64_t edges, int64_t columns) { return {DType::kInt64, {edges, columns}}; }
-
-Tensor transposed(const Tensor& matrix) {
-  const int64_t rows = matrix.extent(0);
-  const int64_t columns = matrix.extent(1);
-  Tensor result(matrix.dtype(), {columns, rows});
-  for (int64_t flat = 0; flat < matrix.size(); ++flat) {
-    result.set_real(flat % columns * rows + flat / columns, matrix.real(flat));
-  }
-  return result;
-}
-
-Call inner_reduction(const std::string& op, const Tensor& terms) {
-  return reduction_call(op, terms, 1);
-}
-
-Call outer_reduction(const std::string& op, const Tensor& terms) {
-  return reduction_call(op, transposed(terms), 0);
-}
 
 Call weighting_by_channel(const std::string& op, const Tensor& terms) {
   const int64_t edges = terms.extent(0);
@@ -108,13 +90,8 @@ Call convolution_by_edge(const std::string& op, const Tensor& terms) {
 
 }  // namespace
 
-std::vector<Adder> adders_of(const std::string& op) {
-  static const std::vector<Adder> reductions{{"the inner axis", inner_reduction},
-                                             {"the outer axis", outer_reduction}};
-  static const std::map<std::string, std::vector<Adder>> table{
-      {"reduce_sum", reductions},
-      {"reduce_mean", reductions},
-      {"reduce_nansum", reductions},
+std::shared_ptr<const Probing> spline_probing(const std::string& op) {
+  std::map<std::string, std::vector<Adder>> adders{
       {"spline_weighting",
        {{"input channels", weighting_by_channel}, {"basis columns", weighting_by_column}}},
       {"spline_weighting_backward_x", {{"output channels", backward_x}}},
@@ -122,12 +99,8 @@ std::vector<Adder> adders_of(const std::string& op) {
       {"spline_weighting_backward_basis", {{"output channels", backward_basis}}},
       {"spline_conv",
        {{"input channels", convolution_by_channel}, {"edges", convolution_by_edge}}}};
-  const auto found = table.find(op);
-  return found == table.end() ? std::vector<Adder>{} : found->second;
+  return std::make_shared<Probing>(Probing{
+      .adders = adders[op], .multiplies = true, .stores_midway = op.starts_with("spline_conv")});
 }
 
-Call reduction_call(const std::string& op, const Tensor& x, int64_t dim) {
-  return {op, {{"x", x}, {"dims", IntList{dim}}, {"keepdim", false}, {"dtype"}}};
-}
-
-}  // namespace opconform::probe
+}  // namespace opconform
