@@ -158,8 +158,9 @@ std::vector<std::string> summary_of(const std::vector<Score>& scores,
   }
   if (const auto sets = by_set(scores); sets.size() > 1) {
     for (const auto& [name, members] : sets) {
-      lines.push_back(
-          tally_text("  in the set " + name, Totals(members).faulty, options.baselines));
+      const Tally faulty = Totals(members).faulty;
+      if (faulty.variants == 0) continue;
+      lines.push_back(tally_text("  in the set " + name, faulty, options.baselines));
     }
   }
   if (totals.correct.variants > 0) {

@@ -20,7 +20,8 @@ using selftest::Variant;
 // A glob matches a variant's name or its set's. The faulty variants come first.
 std::vector<Variant> selected_variants(const SelftestOptions& options) {
   const auto matches = [](const std::vector<std::string>& globs, const Variant& variant) {
-    return selects(globs, variant.name) || selects(globs, variant.set);
+    return selects(globs, variant.name) || selects(globs, variant.set) ||
+           std::ranges::count(globs, variant.set_alias) > 0;
   };
   std::vector<Variant> variants = selftest::list_variants();
   std::erase_if(variants, [&](const Variant& variant) {

@@ -25,6 +25,7 @@ Variant variant_on(const std::string& line) {
   variant.ops = words_of(next());
   for (const std::string& name : words_of(next())) variant.dtypes.push_back(dtype_named(name));
   variant.description = next();
+  variant.set_alias = next();
   return variant;
 }
 

@@ -16,6 +16,7 @@ struct Variant {
   // What it changes. In every other call it is the plain implementation.
   std::vector<std::string> ops;
   std::vector<DType> dtypes;
+  std::string set_alias;  // another name that selects it
 };
 
 std::vector<Variant> list_variants();

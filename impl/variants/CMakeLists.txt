@@ -1,7 +1,7 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
-# An object library, because each file under sets/ registers itself and nothing refers to it.
+# An object library, because each file of variants registers itself and nothing refers to it.
 opconform_sources(sources)
 add_library(opconform_variants_objects OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(opconform_variants_objects

@@ -144,4 +144,21 @@ Witness epoch_witness(const Request& call) {
           [call](const std::vector<Results>& calls) { return is_right_epoch(call, calls[0]); }};
 }
 
+std::function<Witness(Name)> on(const Request& call) {
+  return [call](Name) { return epoch_witness(call); };
+}
+
+std::function<Witness(Name)> on(const EpochSizes& sizes) {
+  return [sizes](Name) { return epoch_witness(epoch(sizes)); };
+}
+
+Shape batch_of_each_node(const Request& call) {
+  Shape batches = call["part"].integers;
+  Shape position(call.has("order") ? call.list("order").size() : 0);
+  for (int64_t i = 0; i < std::ssize(position); ++i) position[call.list("order")[i]] = i;
+  const int64_t size = call.integer("batch_size");
+  for (int64_t& entry : batches) entry = (position.empty() ? entry : position[entry]) / size;
+  return batches;
+}
+
 }  // namespace opconform::impl::variants

@@ -33,5 +33,8 @@ struct EpochSizes {
 Request epoch(const EpochSizes& sizes = {});
 // Its batches are right if they are the induced subgraphs, padded. None may be over-size.
 Witness epoch_witness(const Request& call);
+std::function<Witness(Name)> on(const Request& call);
+std::function<Witness(Name)> on(const EpochSizes& sizes = {});
+Shape batch_of_each_node(const Request& call);
 
 }  // namespace opconform::impl::variants

@@ -4,12 +4,13 @@
 #include <stdexcept>
 
 #include "impl/variants/catalogue.hpp"
+#include "impl/variants/set_aliases.hpp"
 
 namespace opconform::impl::variants {
 namespace {
 
-// A line for each variant: name, set, faulty or correct, ops, types and description. Tabs separate
-// the fields, and spaces the items of a list.
+// A line for each variant: name, set, faulty or correct, ops, types, description and the set's
+// alias. Tabs separate the fields, and spaces the items of a list.
 void list_variants(Call& call) {
   std::string text;
   for (const Variant& variant : all_variants()) {
@@ -17,7 +18,7 @@ void list_variants(Call& call) {
     for (const std::string& op : variant.ops) text += op + ' ';
     text += '\t';
     for (const Type type : variant.dtypes) text += std::string(name_of(type)) + ' ';
-    text += '\t' + variant.description + '\n';
+    text += '\t' + variant.description + '\t' + set_alias_of(variant.name) + '\n';
   }
   text.copy(call.output(kUInt8, {std::ssize(text)}).as<char>(), text.size());
 }

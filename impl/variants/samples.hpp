@@ -29,6 +29,21 @@ inline Array bytes_of(const std::string& text) {
   return bytes;
 }
 
+using Make = std::function<Witness(Name)>;
+
+// The test gets one call's samples.
+inline Make samples(Type type, int64_t count, double low, double high,
+                    const std::function<bool(const Samples&)>& is_right) {
+  return [=](Name op) {
+    return Witness({uniform(op, type, count, low, high)},
+                   [=](const std::vector<Results>& calls) { return is_right(calls[0][0].reals); });
+  };
+}
+
+inline Witness judged_by(const Request& call, const std::function<bool(const Samples&)>& is_right) {
+  return {{call}, [is_right](Calls calls) { return is_right(calls[0][0].reals); }};
+}
+
 // The two tests below are for witnesses. They take samples of [0, 1), and allow five standard
 // deviations.
 

@@ -27,11 +27,17 @@ Variant named(const std::string& name) {
 TEST(Selftest, LearnsTheCatalogueFromTheModule) {
   const Variant variant = named("reduce_sum.sums_in_a_byte");
   EXPECT_TRUE(variant.faulty);
-  EXPECT_EQ(variant.set, "core");
+  EXPECT_EQ(variant.set, "sum");
   EXPECT_THAT(variant.ops, ElementsAre("reduce_sum"));
   EXPECT_THAT(variant.dtypes, ElementsAre(DType::kUInt8, DType::kBool));
   EXPECT_THAT(variant.description, HasSubstr("bytes"));
   EXPECT_EQ(named("plain").ops.size(), all_ops().size());
+}
+
+TEST(Selftest, TheReleasedSetsStillSelectTheirFaults) {
+  const std::vector<Variant> variants = list_variants();
+  EXPECT_EQ(std::ranges::count(variants, "second", &Variant::set_alias), 40);
+  EXPECT_EQ(std::ranges::count(variants, "third", &Variant::set_alias), 59);
 }
 
 TEST(Selftest, AnUnknownVariantDoesNotLoad) {

@@ -225,7 +225,7 @@ void add_narrow_ranges(Set& set) {
       });
 }
 
-const Registration kRegistration("core", [](Set& set) {
+const Registration kRegistration("correct", [](Set& set) {
   set.correct("plain", "*", "the implementation that every other variant changes");
   add_orders(set);
   add_widths_and_divisions(set);
