@@ -73,7 +73,9 @@ int bits_kept(const Bench& bench, const Adder& adder, int most, int64_t length) 
 Observation accumulator_of(const Bench& bench, const Adder& adder) {
   constexpr int64_t kOnes = 4096;
   // float16 has too few exponents to show more.
-  const int most = bench.dtype() == DType::kFloat16 ? kFloat32Bits + 1 : kMostBits;
+  const bool is_narrow =
+      format_of(bench.dtype()).max_exponent < format_of(DType::kFloat32).max_exponent;
+  const int most = is_narrow ? kFloat32Bits + 1 : kMostBits;
   const int bits = std::min(bits_kept(bench, adder, most, 4), bits_kept(bench, adder, most, 32));
   const Wide total = sums_of(bench, adder, std::vector<double>(2 * kOnes, 1), kOnes)[0];
   Observation seen{.measure = fmt::format("{}{} bits", bits, bits == most ? "+" : "")};
@@ -145,7 +147,8 @@ Observation mean_of(const Bench& bench, const Adder& adder) {
 }
 
 Observation flushing(DType real, std::string_view what) {
-  const bool has_float32_range = real == DType::kFloat32 || real == DType::kBFloat16;
+  const bool has_float32_range =
+      format_of(real).min_exponent == format_of(DType::kFloat32).min_exponent;
   return {has_float32_range ? "flush_float32" : "flush", fmt::format("a subnormal {}", what)};
 }
 

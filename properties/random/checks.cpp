@@ -182,7 +182,7 @@ Case dtype_case(Draw& draw) {
   const std::vector<DType> others = other_dtypes(draw.setting);
   const Shape shape = draw_shape_near(draw, 1 << 13, 2);
   // Bounds that the input's type may not hold either.
-  const double far = draw.setting.dtype == DType::kFloat16 ? 1024 : 0x1p40;
+  const double far = std::ldexp(1, std::min(40, format_of(draw.setting.dtype).max_exponent - 5));
   const std::array<Bounds, 3> bounds{{kUnit, {-0.25, 0}, {0, far}}};
   const size_t round = draw.index / others.size();
   Case test = one_call(draw, shape, bounds[round % 3], round % 3 == 1 ? kFitLaw : kResolutionLaw);
@@ -221,7 +221,7 @@ bool is_deterministic(const Setting& setting) { return !setting.contract.nondete
 
 std::vector<CheckKind> uniform_checks() {
   const auto holds_wide_bounds = [](const Setting& setting) {
-    return setting.dtype == DType::kFloat16 &&
+    return format_of(setting.dtype).max_exponent < format_of(DType::kFloat32).max_exponent &&
            setting.contract.arithmetic == Contract::Width::kFloat32;
   };
   return {
@@ -235,7 +235,7 @@ std::vector<CheckKind> uniform_checks() {
       {"wide", "A float16 range whose width or midpoint overflows in float16.", 3,
        range_cases(draw_wide_bounds), holds_wide_bounds},
       {"fine_bounds", "Bounds that float32 cannot hold.", 8, range_cases(draw_fine_bounds),
-       [](const Setting& setting) { return setting.dtype == DType::kFloat64; }},
+       [](const Setting& setting) { return size_of(setting.dtype) > size_of(DType::kFloat32); }},
       {"distribution", "Extremes, moments and goodness of fit, on long samples.", 3,
        distribution_case},
       {"resolution", "Samples hold as many random bits as their type should.", 3, resolution_case},

@@ -34,9 +34,9 @@ Bounds arbitrary_bounds(Stream& stream) {
 
 Bounds listed_bounds(int index, DType dtype, const Contract& contract) {
   const double largest = format_of(dtype).largest;
-  const double tiny = dtype != DType::kFloat16  ? 0x1p-80
-                      : contract.flushes(dtype) ? 0x1p-7
-                                                : 0x1p-17;
+  // Among the subnormals if the type has a narrow range, unless those are flushed.
+  const double normal = format_of(dtype).smallest_normal;
+  const double tiny = std::max(0x1p-80, contract.flushes(dtype) ? normal * 128 : normal / 8);
   const std::array<Bounds, 14> bounds{{{0.1, 0.2},
                                        {-3, -1},
                                        {-largest / 2, largest / 2},
@@ -58,13 +58,13 @@ Bounds listed_bounds(int index, DType dtype, const Contract& contract) {
 
 Bounds draw_bounds(Draw& draw) {
   constexpr std::array<int64_t, 7> kSteps{4, 100, 1, 16, 2, 37, 3};
-  const bool is_float64 = draw.setting.dtype == DType::kFloat64;
-  const DType dtype = is_float64 ? DType::kFloat32 : draw.setting.dtype;
+  const bool is_wide = size_of(draw.setting.dtype) > size_of(DType::kFloat32);
+  const DType dtype = is_wide ? DType::kFloat32 : draw.setting.dtype;
   const int turn = draw.index / 3;
   if (draw.index % 3 == 1) return narrow_bounds(draw, dtype, kSteps[turn % kSteps.size()]);
   if (draw.index % 3 == 2) return arbitrary_bounds(draw);
   const Bounds listed = listed_bounds(turn, dtype, draw.setting.contract);
-  return is_float64 ? Bounds{as_float32(listed.low), as_float32(listed.high)} : listed;
+  return is_wide ? Bounds{as_float32(listed.low), as_float32(listed.high)} : listed;
 }
 
 Bounds draw_fine_bounds(Draw& draw) {

@@ -39,13 +39,12 @@ void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) 
   if (const auto& layout = tensor.layout()) {
     features.insert(std::ranges::count(layout->strides, 0) > 0 ? "broadcast" : "strided");
   }
-  if (tensor.dtype() == DType::kFloat64) {
-    add_special_values<uint64_t>(tensor, features);
-  } else if (tensor.dtype() == DType::kFloat32) {
-    add_special_values<uint32_t>(tensor, features);
-  } else if (is_real(tensor.dtype())) {
-    add_special_values<uint16_t>(tensor, features);
-  }
+  if (!is_real(tensor.dtype())) return;
+  const int64_t bytes = size_of(tensor.dtype());
+  if (bytes == 8) return add_special_values<uint64_t>(tensor, features);
+  if (bytes == 4) return add_special_values<uint32_t>(tensor, features);
+  if (bytes == 2) return add_special_values<uint16_t>(tensor, features);
+  add_special_values<uint8_t>(tensor, features);
 }
 
 }  // namespace

@@ -90,8 +90,8 @@ Call fitted_to(Call call, const Contract& contract) {
     if (tensor == nullptr) continue;
     const bool is_exotic = tensor->is_reversed() || tensor->overlaps();
     if (!contract.strided || (is_exotic && !contract.any_strides)) tensor->set_layout(std::nullopt);
-    const bool is_index = parameter.kind == Parameter::Kind::kIndex &&
-                          (tensor->dtype() == DType::kInt32 || tensor->dtype() == DType::kInt64);
+    const bool is_index =
+        parameter.kind == Parameter::Kind::kIndex && is_index_type(tensor->dtype());
     if (is_index && tensor->dtype() != contract.index_type()) {
       Tensor converted = tensor->as(contract.index_type());
       converted.set_layout(tensor->layout());
