@@ -15,7 +15,8 @@ ExitStatus list_checks(const Request& request, const std::string& json);
 // Each path is a case file or a folder of them.
 ExitStatus replay_cases(const Request& request, const std::vector<std::string>& paths);
 ExitStatus audit_goldens(const std::string& directory, bool regenerate);
-ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths);
+ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths,
+                         bool allow_mixed_builds);
 ExitStatus export_cases(const Request& request, const std::string& directory);
 ExitStatus verify_cases(const Request& request, const std::string& directory);
 

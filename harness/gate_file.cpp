@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "golden/files.hpp"
+#include "harness/report/waivers.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 constexpr uint64_t kMaxBytes = 256 << 10;
 // toml++ limits the nesting of brackets, but follows a.b.c keys until the stack runs out.
 constexpr int kMaxDotsInLine = 100;
+constexpr size_t kMaxListed = 32;
 
 int line_of(const toml::node& node) { return static_cast<int>(node.source().begin.line); }
 
@@ -159,9 +161,45 @@ class GateReader {
     return fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
   }
 
+  // Nothing, for a key that is not there.
+  template <class Parser>
+  auto parsed_list(const toml::node* node, const char* key, Parser parse) const {
+    std::vector<decltype(parse(""))> items;
+    if (node == nullptr) return items;
+    if (elements(*node).empty())
+      fail(line_of(*node), fmt::format("{} is empty; leave it out", key));
+    for (const toml::node* element : elements(*node)) {
+      const std::string text = text_of(*element, key);
+      try {
+        for (const std::string& item : split_list(text)) items.push_back(parse(item));
+      } catch (const UserError& error) {
+        fail(line_of(*element), fmt::format("{}: {}", key, error.what()));
+      }
+      if (items.size() > kMaxListed) {
+        fail(line_of(*element), fmt::format("{}: past the limit of {} items", key, kMaxListed));
+      }
+    }
+    return items;
+  }
+
+  std::string in_folder(const std::string& path) const {
+    return std::filesystem::path(gate_.path).parent_path() / path;
+  }
+
   void read_waiver(const toml::node& entry) {
-    auto keys = members(entry, {"checks", "reason", "link", "expires"}, "a [[waiver]]");
+    auto keys =
+        members(entry, {"checks", "reason", "status", "when", "under", "case", "link", "expires"},
+                "a [[waiver]]");
     Waiver waiver{.entry_line = line_of(entry)};
+    waiver.excuse = {parsed_list(keys["status"], "status", waivable_outcome),
+                     parsed_list(keys["when"], "when", Condition::parse),
+                     parsed_list(keys["under"], "under", Declaration::Rule::parse)};
+    if (const toml::node* witness = keys["case"]) {
+      waiver.witness = in_folder(text_of(*witness, "case"));
+      if (!std::filesystem::is_regular_file(waiver.witness)) {
+        fail(line_of(*witness), "case: there is no file " + waiver.witness);
+      }
+    }
     if (const toml::node* reason = keys["reason"]) waiver.reason = text_of(*reason, "reason");
     if (const toml::node* link = keys["link"]) waiver.link = text_of(*link, "link");
     if (const toml::node* expires = keys["expires"]) waiver.expires = date_of(*expires);
@@ -180,12 +218,11 @@ class GateReader {
   }
 
   void resolve_paths() {
-    const std::filesystem::path folder = std::filesystem::path(gate_.path).parent_path();
     std::optional<std::string>& backend = gate_.settings.backend;
     std::optional<std::string>& python = gate_.settings.python;
-    if (backend && is_path(*backend)) backend = folder / *backend;
+    if (backend && is_path(*backend)) backend = in_folder(*backend);
     // A bare name, such as python3.11, is looked up on PATH.
-    if (python && python->find('/') != std::string::npos) python = folder / *python;
+    if (python && python->find('/') != std::string::npos) python = in_folder(*python);
   }
 
   GateFile gate_;

@@ -4,6 +4,7 @@
 #include "harness/commands.hpp"
 #include "harness/report/json_file.hpp"
 #include "harness/schedule.hpp"
+#include "harness/streams.hpp"
 #include "harness/text.hpp"
 
 namespace opconform {
@@ -34,15 +35,16 @@ std::string list_json(const Schedule& schedule) {
 }  // namespace
 
 ExitStatus list_checks(const Request& request, const std::string& json) {
-  if (json != "-") require_writable({json}, {request.gate.path});
+  if (json != "-") require_writable({json}, request.inputs());
   const Schedule schedule = schedule_checks(request, Worker(request.backend()).info());
   if (json.empty()) {
     print_list(schedule.records);
   } else if (json == "-") {
-    std::fputs(list_json(schedule).c_str(), stdout);
+    write_to(stdout, list_json(schedule));
   } else {
     write_output(json, list_json(schedule));
   }
+  require_output_written();
   return kConforms;
 }
 

@@ -1,5 +1,6 @@
 // The command line. Each subcommand's work is in commands.hpp.
 #include <CLI/CLI.hpp>
+#include <sstream>
 
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
@@ -7,6 +8,7 @@
 #include "harness/probe/probe.hpp"
 #include "harness/schedule.hpp"
 #include "harness/selftest/selftest.hpp"
+#include "harness/streams.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -66,7 +68,11 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? kConforms : kBadUsage;
+      std::ostringstream help;
+      const int status = app_.exit(error, help);
+      write_to(stdout, help.str());
+      require_output_written();
+      return status == 0 ? kConforms : kBadUsage;
     }
     if (app_.get_subcommands().empty()) {
       std::cerr << app_.help();
@@ -240,8 +246,10 @@ class CommandLine {
   void add_merge() {
     command("merge", "Join the JSON reports of all shards, and give the gate's verdict",
             "  opconform merge shard*.json --html report.html",
-            [this] { return merge_reports(paths_, request_.reports); });
+            [this] { return merge_reports(paths_, request_.reports, allow_mixed_builds_); });
     paths("REPORT", "One JSON report for each shard");
+    flag("--allow-mixed-builds", "Merge even if the shards ran different builds of the backend",
+         allow_mixed_builds_);
     report_options();
   }
 
@@ -263,6 +271,7 @@ class CommandLine {
     text("DIR", " ", "The folder that `export` wrote", directory_)->required();
     gate_options();
     selection_options();
+    case_options("As exported, over what the gate file says");
     shard_option();
     oracle_option();
     verdict_options();
@@ -271,8 +280,10 @@ class CommandLine {
   void add_probe() {
     command("probe", "Find a backend's arithmetic by experiment, and the contract that fits it",
             "  opconform probe --backend numpy --op reduce_sum --dtype float16", [this] {
-              require_writable(request_.reports);
-              return run_probe(request_);
+              require_writable(request_.reports, request_.inputs());
+              const int status = run_probe(request_);
+              if (request_.reports.json.empty()) require_output_written();
+              return status;
             });
     backend_options();
     option("--gate", "FILE", "Take the backend, ops and types from a gate file",
@@ -344,6 +355,7 @@ class CommandLine {
   std::string directory_;
   std::string choice_;
   std::string list_json_;
+  bool allow_mixed_builds_ = false;
 };
 
 }  // namespace
@@ -352,6 +364,7 @@ class CommandLine {
 int main(int argc, char** argv) {
   using namespace opconform;
   try {
+    occupy_closed_streams();
     handle_signals();
     return CommandLine(argv[0]).run(argc, argv);
   } catch (const UserError& error) {

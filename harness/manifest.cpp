@@ -7,9 +7,6 @@
 namespace opconform {
 namespace {
 
-// Not named .json, so that a script which walks the case files passes it by.
-constexpr const char* kFileName = "MANIFEST";
-
 std::vector<std::string> names_of(const std::vector<DType>& dtypes) {
   std::vector<std::string> names;
   for (const DType dtype : dtypes) names.emplace_back(name_of(dtype));
@@ -18,23 +15,30 @@ std::vector<std::string> names_of(const std::vector<DType>& dtypes) {
 
 }  // namespace
 
+// Not named .json, so that a script which walks the case files passes it by.
+std::filesystem::path manifest_path(const std::filesystem::path& directory) {
+  return directory / "MANIFEST";
+}
+
 void write_manifest(const std::filesystem::path& directory, const Manifest& manifest) {
-  const auto& [backend, settings, checks] = manifest;
+  const auto& [backend, settings, checks, keeps_ops_without_data] = manifest;
   Json json{{"format", 1},
             {"opconform", opconform_version()},
             {"contract", Json::parse(backend.declaration.to_json())},
             {"backend_dtypes", names_of(backend.dtypes)},
             {"effort", name_of(settings.effort.value())},
             {"seed", settings.seed.value()},
+            {"opset", settings.opset.value()},
             {"ops", settings.ops},
+            {"keeps_ops_without_data", keeps_ops_without_data},
             {"dtypes", names_of(settings.dtypes)},
             {"checks", checks}};
   if (settings.profile != nullptr) json["profile"] = settings.profile->name;
-  write_file_atomically(directory / kFileName, json_text(json));
+  write_file_atomically(manifest_path(directory), json_text(json));
 }
 
 Manifest read_manifest(const std::filesystem::path& directory) {
-  const std::string path = directory / kFileName;
+  const std::string path = manifest_path(directory);
   const JsonInput::Tree tree = JsonInput::read(path);
   const JsonInput json(tree, path + ": ");
   if (const std::string version = json["opconform"].text(); version != opconform_version()) {
@@ -42,7 +46,7 @@ Manifest read_manifest(const std::filesystem::path& directory) {
         fmt::format("exported by opconform {}, so verify it with that version", version));
   }
   Manifest manifest{.checks = json["checks"].texts()};
-  auto& [backend, settings, checks] = manifest;
+  auto& [backend, settings, checks, keeps_ops_without_data] = manifest;
   try {
     backend.declaration = Declaration::parse(json["contract"].dump());
   } catch (const UserError& error) {
@@ -52,6 +56,10 @@ Manifest read_manifest(const std::filesystem::path& directory) {
     backend.dtypes.push_back(name.parsed(dtype_named));
   }
   settings.seed = json["seed"].natural();
+  // The first release wrote neither.
+  settings.opset = json.has("opset") ? static_cast<int>(json["opset"].natural(kLatestOpSet)) : 1;
+  keeps_ops_without_data =
+      json.has("keeps_ops_without_data") && json["keeps_ops_without_data"].boolean();
   settings.effort = json["effort"].parsed(effort_named);
   if (json.has("profile"))
     settings.profile =

@@ -10,10 +10,12 @@ namespace opconform {
 
 struct Manifest {
   BackendInfo backend;              // its declaration is the contract that counts
-  Settings settings;                // profile, effort, seed, ops and dtypes
+  Settings settings;                // profile, effort, seed, opset, ops and dtypes
   std::vector<std::string> checks;  // globs
+  bool keeps_ops_without_data = false;
 };
 
+std::filesystem::path manifest_path(const std::filesystem::path& directory);
 void write_manifest(const std::filesystem::path& directory, const Manifest& manifest);
 // Throws UserError, naming the file and the place in it.
 Manifest read_manifest(const std::filesystem::path& directory);

@@ -14,8 +14,13 @@ std::vector<std::pair<const char*, std::string>> identity_of(const Report& repor
   std::vector<std::string> options;
   for (const auto& [key, value] : report.options) options.push_back(key + "=" + value);
   std::vector<std::string> waivers;
-  for (const Waiver& waiver : report.waivers)
-    waivers.push_back(waiver.checks + " " + waiver.expires);
+  for (const Waiver& waiver : report.waivers) {
+    std::vector<std::string> terms = texts_of(waiver.excuse.when);
+    for (const Declaration::Rule& rule : waiver.excuse.under) terms.push_back(rule.text());
+    for (const Outcome outcome : waiver.excuse.outcomes)
+      terms.push_back(name_of(status_of(outcome)));
+    waivers.push_back(trimmed(listed({waiver.checks, waiver.expires, listed(terms)}, " ")));
+  }
   return {{"number of shards", std::to_string(report.shard.count)},
           {"version of opconform", report.version},
           {"backend", std::filesystem::path(report.backend).filename()},
@@ -23,10 +28,12 @@ std::vector<std::pair<const char*, std::string>> identity_of(const Report& repor
           {"options", listed(options)},
           {"profile", report.profile},
           {"contract", report.contract},
+          {"op set", std::to_string(report.opset)},
           {"seed", std::to_string(report.seed)},
           {"effort", report.effort},
           {"cap on shapes", std::to_string(report.max_shapes)},
           {"waivers", listed(waivers)},
+          {"number of waivers", std::to_string(waivers.size())},
           {"selection", fmt::format("{} checks, digest {}", report.planned, report.plan_digest)}};
 }
 
@@ -39,6 +46,17 @@ void require_same_run(const Report& shard, const std::string& path, const Report
   throw UserError(
       fmt::format("{} and {} are not shards of one run, as they differ in {}: '{}' and '{}'", path,
                   first_path, one->first, one->second, other->second));
+}
+
+// The first release recorded no digest, so its reports are taken on trust.
+void require_one_build(const std::map<std::string, std::string>& path_by_digest) {
+  if (path_by_digest.size() < 2) return;
+  const auto one = path_by_digest.begin();
+  const auto other = std::next(one);
+  throw UserError(fmt::format(
+      "{} and {} ran different builds of the backend, whose file had the digests {} and {}; run "
+      "them on one build, or pass --allow-mixed-builds",
+      one->second, other->second, one->first, other->first));
 }
 
 void require_whole_shard(const Report& shard, const std::string& path) {
@@ -66,6 +84,17 @@ void require_every_shard(const std::map<int, std::string>& paths, int count) {
 void add_shard(Report& merged, Report shard) {
   merged.date = std::max(merged.date, shard.date);
   merged.not_run += shard.not_run;
+  merged.as_written = merged.as_written && shard.as_written;
+  for (Notice& notice : shard.notices) {
+    if (std::ranges::count(merged.notices, notice.kind, &Notice::kind) > 0) continue;
+    merged.notices.push_back(std::move(notice));
+  }
+  for (size_t i = 0; i < merged.waivers.size(); ++i) {
+    // Every shard runs the witnesses, and what one of them finds amiss stands.
+    if (shard.waivers.at(i).witness_status && !shard.waivers[i].covers_witness) {
+      merged.waivers[i] = std::move(shard.waivers[i]);
+    }
+  }
   if (merged.stopped.empty()) merged.stopped = shard.stopped;
   std::ranges::move(shard.errors, std::back_inserter(merged.errors));
   std::ranges::move(shard.checks, std::back_inserter(merged.checks));
@@ -73,10 +102,12 @@ void add_shard(Report& merged, Report shard) {
 
 }  // namespace
 
-ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths) {
+ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths,
+                         bool allow_mixed_builds) {
   require_writable(paths, shards);
   std::optional<Report> merged;
   std::map<int, std::string> path_of;
+  std::map<std::string, std::string> path_by_digest;
   for (const std::string& path : shards) {
     Report shard = read_report(path);
     require_whole_shard(shard, path);
@@ -85,6 +116,7 @@ ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPat
       throw UserError(fmt::format("shard {}/{} is given twice: {} and {}", shard.shard.index,
                                   shard.shard.count, other->second, path));
     }
+    if (!shard.backend_digest.empty()) path_by_digest.emplace(shard.backend_digest, path);
     if (merged) {
       add_shard(*merged, std::move(shard));
     } else {
@@ -92,6 +124,12 @@ ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPat
     }
   }
   require_every_shard(path_of, merged->shard.count);
+  if (!allow_mixed_builds) require_one_build(path_by_digest);
+  if (path_by_digest.size() > 1) {
+    const std::string brief = fmt::format("the shards ran {} builds", path_by_digest.size());
+    merged->notices.push_back({"mixed builds", brief, brief + ", so no one build ran every check"});
+    merged->backend_digest.clear();
+  }
   merged->shard = {};
   std::ranges::sort(merged->checks, {}, &CheckRecord::position);
   const auto twice = std::ranges::adjacent_find(merged->checks, {}, &CheckRecord::position);

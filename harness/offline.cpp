@@ -9,6 +9,7 @@
 #include "harness/report/console.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/schedule.hpp"
+#include "harness/scope.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -22,22 +23,44 @@ fs::path case_path(const fs::path& directory, const Check& check, int index) {
          fmt::format("{}-{}-{:04}.json", name_of(check.setting.dtype), check.kind.name, index + 1);
 }
 
+// What the named backend declares. A gate file's may be one that starts only on the hardware, and
+// then its profile has to say what to export.
+std::optional<BackendInfo> named_backend(const Request& request) {
+  if (!request.flags.backend && !request.gate.settings.backend) return std::nullopt;
+  try {
+    return Worker(request.backend()).info();
+  } catch (const LoadError& error) {
+    if (request.flags.backend) throw;
+    if (request.profile() == nullptr) {
+      throw LoadError(fmt::format("{}\nits contract is needed, unless a profile stands in for it",
+                                  error.what()));
+    }
+    print_error(
+        fmt::format("{}\nso only the profile and the gate's [contract] count, and nothing "
+                    "that the backend declares",
+                    error.what()));
+    return std::nullopt;
+  }
+}
+
 // The device is taken to have every op that is asked of it, and says otherwise in its replies.
-// Unless a --backend declares them, its types are the selected ones, or a Python backend's default.
+// Unless a backend declares them, its types are the selected ones, or a Python backend's default.
 BackendInfo device_of(const Request& request) {
   BackendInfo device{.dtypes = request.gate.settings.dtypes};
   if (device.dtypes.empty()) device.dtypes = request.flags.dtypes;
   if (device.dtypes.empty()) device.dtypes = {DType::kFloat32, DType::kFloat16};
-  if (request.flags.backend) device = Worker(request.backend()).info();
+  device = named_backend(request).value_or(device);
   device.declaration = request.declaration(device);
   device.ops.clear();
   return device;
 }
 
 std::vector<Check> exported_checks(const Manifest& manifest) {
-  const auto& [device, settings, globs] = manifest;
-  const Selection selection{settings.ops, globs, settings.dtypes, settings.effort.value(),
-                            settings.profile};
+  const auto& [device, settings, globs, keeps_ops_without_data] = manifest;
+  const Selection selection{settings.ops,          globs,
+                            settings.dtypes,       settings.effort.value(),
+                            settings.profile,      settings.opset.value(),
+                            keeps_ops_without_data};
   std::vector<Check> checks =
       plan_checks(device, device.declaration, selection, installed_goldens());
   std::erase_if(checks, [](const Check& check) { return lacks_type(check.setting); });
@@ -52,26 +75,82 @@ void require_empty(const fs::path& directory) {
   }
 }
 
-template <class T>
-void require_as_exported(const char* what, const T& asked, const T& exported) {
-  if (!asked || asked == exported) return;
-  throw UserError(fmt::format("the cases were not exported with the {} that is asked for", what));
+void require_as_exported(const char* what, const std::string& asked, const std::string& exported) {
+  if (asked == exported) return;
+  throw UserError(
+      fmt::format("the cases were not exported with the {} that is asked for: they "
+                  "have {}, not {}",
+                  what, exported, asked));
 }
 
-// A gate file that lists its ops or types is verified whole; otherwise the export sets the scope.
-Request request_for(Request request, const Manifest& manifest) {
+// The contract decides which cases there are, and not only how they are judged.
+void require_exported_contract(const Request& request, const BackendInfo& device) {
+  const Declaration asked = request.declaration(device);
+  for (const Op& op : all_ops()) {
+    for (const DType dtype : device.dtypes) {
+      const Contract one = asked.contract_for(op.name, dtype);
+      const Contract other = device.declaration.contract_for(op.name, dtype);
+      for (const ContractKey& key : contract_keys()) {
+        require_as_exported("contract", fmt::format("{}={}", key.name, one.get(key.name)),
+                            fmt::format("{}={}", key.name, other.get(key.name)));
+      }
+    }
+  }
+}
+
+void require_exported_settings(const Request& request, const Manifest& manifest) {
   const Settings& exported = manifest.settings;
-  Settings& gate = request.gate.settings;
-  require_as_exported("profile", request.profile(), exported.profile);
-  require_as_exported("effort", gate.effort, exported.effort);
-  gate.profile = exported.profile;
-  gate.max_shapes.reset();
-  request.flags.effort = exported.effort;
-  request.flags.seed = exported.seed;
-  if (gate.ops.empty() && request.flags.ops.empty()) request.flags.ops = exported.ops;
-  if (gate.dtypes.empty() && request.flags.dtypes.empty()) request.flags.dtypes = exported.dtypes;
-  if (request.gate.path.empty() && request.checks.empty()) request.checks = manifest.checks;
+  const Settings& gate = request.gate.settings;
+  if (const Profile* profile = request.profile()) {
+    require_as_exported("profile", profile->name,
+                        exported.profile ? exported.profile->name : "none");
+  }
+  require_exported_contract(request, manifest.backend);
+  if (request.flags.effort || gate.effort) {
+    require_as_exported("effort", name_of(request.effort()), name_of(exported.effort.value()));
+  }
+  const bool has_seed = request.flags.seed || !request.gate.path.empty();
+  if (has_seed && !(request.flags.seed ? request.flags : gate).seed_is_random) {
+    require_as_exported("seed", std::to_string(request.search().seed),
+                        std::to_string(exported.seed.value()));
+  }
+}
+
+// A gate file is verified whole, but for what flags leave out. Without one, the export is.
+Request request_for(Request request, const Manifest& manifest) {
+  require_exported_settings(request, manifest);
+  const Settings& exported = manifest.settings;
+  Settings& flags = request.flags;
+  request.gate.settings.max_shapes.reset();
+  flags.profile = exported.profile;
+  flags.contract = manifest.backend.declaration.rules;
+  flags.effort = exported.effort;
+  flags.seed = exported.seed;
+  if (!request.gate.path.empty()) return request;
+  if (!flags.opset) flags.opset = exported.opset;
+  if (flags.ops.empty()) flags.ops = exported.ops;
+  if (flags.dtypes.empty()) {
+    (manifest.keeps_ops_without_data ? request.gate.settings : flags).dtypes = exported.dtypes;
+  }
+  if (request.checks.empty()) request.checks = manifest.checks;
   return request;
+}
+
+void note_lesser_effort(Report& report, const Request& given, Effort exported) {
+  if (given.gate.path.empty() || exported >= given.effort()) return;
+  const std::string brief = fmt::format("exported at {} effort", name_of(exported));
+  report.notices.push_back(
+      {"lesser effort", brief,
+       fmt::format("the cases were {}, while `run` would take {}; set `effort` in {} to require it",
+                   brief, name_of(given.effort()), given.gate.path)});
+}
+
+// The manifest and the folders of cases.
+std::vector<std::string> inputs_of(const Request& request, const fs::path& directory) {
+  std::vector<std::string> inputs = request.inputs();
+  inputs.push_back(manifest_path(directory));
+  for (const Op& op : all_ops()) inputs.push_back(directory / op.name);
+  return inputs;
 }
 
 // What the file says that the device gave for the case, unless the file is not that case.
@@ -91,17 +170,21 @@ Verdict judge_file(const fs::path& path, const Case& test, const Declaration& de
 }
 
 void verify_check(const Check& check, CheckRecord& record, const fs::path& directory,
-                  const Request& request, const Declaration& declaration) {
+                  const Request& request, const Schedule& schedule) {
+  const Declaration& declaration = schedule.declaration;
+  const std::vector<Excuse> excuses = excuses_for(record.name, schedule.report);
   CheckResult result;
   for (int index = 0; index < check.count && !result.failure && !interrupted(); ++index) {
     const Case test = generate_case(check, request.search().seed, index);
     const fs::path path = case_path(directory, check, index);
     std::vector<Reply> replies;
     const Verdict verdict = judge_file(path, test, declaration, request.oracle, replies);
+    const bool is_of_device = verdict.cause != kMissing && verdict.cause != kEdited;
+    if (is_of_device && result.excuse(test, replies, verdict, declaration, excuses)) continue;
     result.record(test, replies, verdict, declaration);
     if (result.failure) record.case_file = path;
   }
-  record_result(record, result);
+  record_result(record, result, schedule.report);
 }
 
 }  // namespace
@@ -110,15 +193,18 @@ ExitStatus export_cases(const Request& given, const std::string& directory) {
   require_empty(directory);
   Request request = given;
   if (!request.gate.settings.effort) request.gate.settings.effort = Effort::kQuick;
-  const Selection selection = request.selection();
+  const BackendInfo device = device_of(request);
+  const Selection selection = request.selection(device);
   const uint64_t seed = request.search().seed;
-  const Manifest manifest{device_of(request),
+  const Manifest manifest{device,
                           {.profile = selection.profile,
                            .effort = selection.effort,
                            .seed = seed,
+                           .opset = selection.opset,
                            .ops = selection.ops,
                            .dtypes = selection.dtypes},
-                          selection.checks};
+                          selection.checks,
+                          selection.keeps_ops_without_data};
   const std::vector<Check> checks = exported_checks(manifest);
   int64_t files = 0;
   double bytes = 0;
@@ -140,7 +226,7 @@ ExitStatus export_cases(const Request& given, const std::string& directory) {
 }
 
 ExitStatus verify_cases(const Request& given, const std::string& directory) {
-  require_writable(given.reports, {given.gate.path});
+  require_writable(given.reports, inputs_of(given, directory));
   const Manifest manifest = read_manifest(directory);
   const Request request = request_for(given, manifest);
   BackendInfo device = manifest.backend;
@@ -153,14 +239,18 @@ ExitStatus verify_cases(const Request& given, const std::string& directory) {
   Schedule schedule = schedule_checks(request, device);
   Report& report = schedule.report;
   report.backend = directory;
+  note_unpinned_contract(report, given);
+  note_lesser_effort(report, given, request.effort());
   print_opening(report);
   survive_interrupts();
   Progress progress(schedule.records);
   for (size_t i = 0; i < schedule.checks.size(); ++i) {
     CheckRecord record = schedule.records[i];
     if (exported.contains(record.name)) {
-      verify_check(schedule.checks[i], record, directory, request, schedule.declaration);
+      verify_check(schedule.checks[i], record, directory, request, schedule);
     } else {
+      // What the device lacks may be excused, but not what it was never asked.
+      record.required = record.required || !lacks_type(schedule.checks[i].setting);
       record.status = Status::kUnsupported;
       record.lines = {"not in the export"};
     }

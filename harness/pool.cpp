@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <optional>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -23,7 +24,7 @@ constexpr int kTimeoutsInARow = 5;
 
 struct Result {
   CheckRecord record;
-  std::optional<Failure> failure;
+  std::vector<Failure> failures;
   std::string error;      // our own fault
   bool restarted = true;  // false if the backend did not start again
 };
@@ -34,7 +35,7 @@ class Patience {
   // Takes a check that ran, once its case is saved, and the status that it had before any waiver.
   void note(const Result& result, Status status, bool waived) {
     const CheckRecord& check = result.record;
-    if (status >= Status::kTimeout && result.failure) last_fatal_ = check;
+    if (status >= Status::kTimeout && !result.failures.empty()) last_fatal_ = check;
     const bool timed_out = status == Status::kTimeout;
     in_a_row_ = timed_out ? in_a_row_ + 1 : 0;
     if (!result.restarted) all_ = {status, check.lines};
@@ -95,7 +96,9 @@ class Pool {
 
  private:
   bool cancelled() const { return failed_fast_ || interrupted(); }
-  bool is_waived(const CheckRecord& check) const { return waiver_for(check.name, report_); }
+  bool is_waived(const CheckRecord& check) const {
+    return waiver_for(check.name, Status::kTimeout, report_) != nullptr;
+  }
 
   // A device may admit one process only, so the run goes on without a worker that cannot start.
   void join_in() {
@@ -133,8 +136,9 @@ class Pool {
     try {
       if (!worker) worker = std::make_unique<Worker>(request_.backend());
       CheckResult found = task.run(*worker, [this] { return cancelled(); });
-      record_result(result.record, found);
-      result.failure = std::move(found.failure);
+      record_result(result.record, found, report_);
+      if (found.failure) result.failures.push_back(std::move(*found.failure));
+      std::ranges::move(found.further, std::back_inserter(result.failures));
       // Starting the next worker here tells a backend that no longer loads from one that crashes.
       if (found.outcome >= Outcome::kTimeout) worker.reset();
     } catch (const LoadError& error) {
@@ -164,9 +168,10 @@ class Pool {
     const bool waived = is_waived(unrun);
     const bool ran = task.run && !patience_.gives_up(unrun, waived);
     if (!ran) result = {unrun};
-    const Status status = result.record.status;
+    Status status = result.record.status;
+    if (waived) status = std::max(status, result.record.waived_status);
     apply_waivers(result.record, report_);
-    on_record_(result.record, result.failure);
+    on_record_(result.record, result.failures);
     if (ran) patience_.note(result, status, waived);
     if (!result.error.empty()) report_.errors.push_back(result.error);
     failed_fast_ = request_.fail_fast && result.record.blocks();

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "harness/request.hpp"
@@ -18,8 +17,9 @@ struct Task {
   std::function<CheckResult(Backend&, const Cancelled&)> run;
 };
 
-// Sees each record, waivers applied, just before it joins the report. Never called twice at once.
-using OnRecord = std::function<void(CheckRecord&, const std::optional<Failure>&)>;
+// Sees each record, waivers applied, just before it joins the report, with its failure and then its
+// further ones. Never called twice at once.
+using OnRecord = std::function<void(CheckRecord&, const std::vector<Failure>&)>;
 
 // Adds the tasks' records to the report in order, or says there why it stopped. `first` is a worker
 // of request.backend(); up to request.jobs - 1 more are started.

@@ -5,7 +5,10 @@
 #include "harness/commands.hpp"
 #include "harness/pool.hpp"
 #include "harness/report/console.hpp"
+#include "harness/report/notices.hpp"
 #include "harness/schedule.hpp"
+#include "harness/scope.hpp"
+#include "harness/stored_case.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -25,19 +28,28 @@ std::vector<std::string> files_under(const std::vector<std::string>& paths) {
   return files;
 }
 
-// Empty if the call can be put to this backend.
-std::string why_not_sent(const Call& call, const BackendInfo& backend, const Contract& contract) {
-  const Op& op = op_named(call.op);
-  if (std::ranges::count(backend.ops, op.name) == 0) return "the backend lacks " + op.name;
-  for (const DType dtype : data_types(call)) {
-    const std::string reason = why_unsupported(backend, {&op, dtype, contract, backend.dtypes});
-    if (!reason.empty()) return reason;
+// What a file expects is judged as a backend's outputs are. A backend that then passes agrees with
+// it as closely as its contract promises.
+void require_right_expectations(const CaseFile& file, const Declaration& declaration) {
+  for (size_t i = 0; i < file.expected.size(); ++i) {
+    if (file.expected[i].empty()) continue;
+    const Case test{{file.test.calls[i]}};
+    const auto judged = [&](const Declaration& under) {
+      const Case fitted = fitted_to(test, under);
+      if (const auto invalid = why_invalid(fitted.calls[0], under.contract_of(fitted.calls[0]))) {
+        return Verdict::failure("invalid", "the input is invalid: " + *invalid);
+      }
+      return judge(fitted, {{Reply::Status::kAnswered, file.expected[i]}}, under, Oracle::kPrecise);
+    };
+    const Verdict verdict = judged({});
+    if (!verdict.failed() || !judged(declaration).failed()) continue;
+    throw UserError(
+        fmt::format("call {}: \"expected\" is wrong: {}", i + 1, listed(verdict.lines, "; ")));
   }
-  const std::optional<std::string> invalid = why_invalid(call, contract);
-  const bool must_refuse =
-      op.required_refusal && invalid && !op.required_refusal(call, contract).empty();
-  if (!invalid || contract.validates || must_refuse) return "";
-  return "the input is invalid, and the backend does not declare `validates`: " + *invalid;
+}
+
+bool has_view(const Case& test, const Declaration& declaration) {
+  return Condition::parse("view").holds(Facts::of(test, declaration));
 }
 
 CheckRecord record_for(const std::string& path, const BackendInfo& backend,
@@ -50,28 +62,35 @@ CheckRecord record_for(const std::string& path, const BackendInfo& backend,
   CheckRecord record{file.check, first.op, std::string(name_of(dtype))};
   if (record.name.empty()) record.name = listed({record.op, record.dtype, "case"}, "/");
   record.case_file = path;
-  for (const Call& call : test.calls) {
-    std::string reason;
-    try {
-      reason = why_not_sent(call, backend, declaration.contract_of(call));
-    } catch (const UserError& error) {
-      throw UserError(fmt::format("{}: {}", path, error.what()));
+  try {
+    require_right_expectations(file, declaration);
+    if (const std::string reason = why_not_sent(test, backend, declaration); !reason.empty()) {
+      record.status = Status::kUnsupported;
+      record.lines = {reason};
     }
-    if (reason.empty()) continue;
-    record.status = Status::kUnsupported;
-    record.lines = {reason};
+  } catch (const UserError& error) {
+    throw UserError(fmt::format("{}: {}", path, error.what()));
   }
   return record;
 }
 
 // The file is read again, so that a large corpus is never in memory at once.
 CheckResult replay_file(const std::string& path, Backend& backend, const Declaration& declaration) {
-  const Case test = fitted_to(read_case_file(path).test, declaration);
+  const CaseFile file = read_case_file(path);
+  const Case test = fitted_to(file.test, declaration);
   const std::vector<Reply> replies = run_case(test, backend);
   // The next file meets a fresh backend, as it did when it was saved.
   backend.reset();
   CheckResult result;
   result.record(test, replies, judge(test, replies, declaration, Oracle::kPrecise), declaration);
+  const bool was_failure = std::ranges::any_of(file.replies, &std::optional<Reply>::has_value);
+  if (was_failure && result.outcome <= Outcome::kPass && has_view(file.test, declaration) &&
+      !has_view(test, declaration)) {
+    result.outcome = Outcome::kUnsupported;
+    result.note =
+        "this was saved with views, and the contract admits only a dense copy, which shows "
+        "nothing of them; pass --contract strided=true, or any_strides=true";
+  }
   return result;
 }
 
@@ -113,9 +132,11 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
     report.effort.clear();
     report.planned = static_cast<int>(files.size());
     describe_backend(report, worker->info(), declaration, records);
+    note_scope(report, request, worker->info());
     print_opening(report);
     run_tasks(std::move(tasks), std::move(worker), request, report,
-              [](CheckRecord& check, const std::optional<Failure>&) { print_replayed(check); });
+              [](CheckRecord& check, const std::vector<Failure>&) { print_replayed(check); });
+    std::ranges::for_each(notice_lines(report), print_line);
     print_line(verdict_line(report));
     const ExitStatus status = write_reports(report, request.reports);
     return bad_file ? kBadUsage : status;

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
@@ -116,6 +117,33 @@ Selection Request::selection(const BackendInfo& backend) const {
         return !op_named(name).dtypes.empty();
       });
   return selection;
+}
+
+bool Request::is_as_written() const {
+  Request written;
+  written.gate.settings = gate.settings;
+  return search().seed == written.search().seed && effort() == written.effort() &&
+         search().max_shapes == written.search().max_shapes &&
+         whole_gate().opset == gate.settings.opset.value_or(1);
+}
+
+std::vector<std::string> Request::inputs() const {
+  std::vector<std::string> files{gate.path};
+  // A backend or an option may name a file, with or without a ":name" after it.
+  const auto add = [&](const std::string& text) {
+    for (const std::string& file : {text, text.substr(0, text.rfind(':'))}) {
+      std::error_code not_a_path;
+      if (std::filesystem::is_regular_file(file, not_a_path)) files.push_back(file);
+    }
+  };
+  for (const Settings* settings : {&gate.settings, &flags}) {
+    for (const auto& name : {settings->backend, settings->python}) {
+      if (name && is_path(*name)) add(*name);
+    }
+    for (const auto& [key, value] : settings->options) add(value);
+  }
+  for (const Waiver& waiver : gate.waivers) files.push_back(waiver.witness);
+  return files;
 }
 
 std::string Request::replay_command(const std::string& case_file) const {

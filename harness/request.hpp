@@ -35,6 +35,10 @@ struct Request {
   // All that the gate file asks for, and the part of it that the command line selects.
   Selection whole_gate(const BackendInfo& backend = {}) const;
   Selection selection(const BackendInfo& backend = {}) const;
+  // Whether the cases are those that the gate file asks for, with no flag to change them.
+  bool is_as_written() const;
+  // The files that the command reads, and that nothing may overwrite.
+  std::vector<std::string> inputs() const;
   std::string replay_command(const std::string& case_file) const;
 };
 

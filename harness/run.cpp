@@ -1,15 +1,11 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <filesystem>
-
-#include "golden/files.hpp"
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/pool.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/schedule.hpp"
+#include "harness/scope.hpp"
+#include "harness/stored_case.hpp"
 #include "harness/text.hpp"
 
 namespace opconform {
@@ -20,8 +16,13 @@ std::vector<Task> tasks_of(const Schedule& schedule, const Request& request) {
   for (const Check& check : schedule.checks) {
     Task& task = tasks.emplace_back(Task{schedule.records[tasks.size()]});
     if (task.record.status == Status::kUnsupported) continue;
+    const bool is_waived = is_wholly_waived(check.name(), schedule.report);
     SearchOptions options = request.search();
-    options.shrink = options.shrink && waiver_for(check.name(), schedule.report) == nullptr;
+    options.shrink = options.shrink && !is_waived;
+    if (is_waived) options.diagnosis = Diagnosis::kOfCase;
+    options.excuses = excuses_for(check.name(), schedule.report);
+    options.looks_further = !request.fail_fast;
+    options.restarts_if_stuck = !is_waived;
     task.run = [&check, &schedule, options](Backend& backend, const Cancelled& cancelled) mutable {
       options.cancelled = cancelled;
       return run_check(check, backend, schedule.declaration, options);
@@ -30,30 +31,11 @@ std::vector<Task> tasks_of(const Schedule& schedule, const Request& request) {
   return tasks;
 }
 
-// Another seed gets another file, so that nightly runs add to a corpus and replace nothing.
-void save_failure(CheckRecord& check, const Failure& failure, const Request& request,
-                  const Report& report) {
-  const std::string suffix = report.seed == kDefaultSeed ? "" : fmt::format("-seed{}", report.seed);
-  std::string name = check.name + suffix + ".json";
-  std::ranges::replace(name, '/', '-');
-  const std::filesystem::path path = std::filesystem::path(request.failures) / name;
-  CaseFile file{failure.smallest, check.name, printable("Failed on " + title_of(report))};
-  file.replies.assign(failure.replies.begin(), failure.replies.end());
-  file.replies.resize(file.test.calls.size());
-  try {
-    write_file_atomically(path, to_json(file));
-    check.case_file = path;
-    check.replay = request.replay_command(path);
-  } catch (const std::exception& error) {
-    check.lines.push_back(fmt::format("the case was not saved: {}", error.what()));
-  }
-}
-
 }  // namespace
 
 ExitStatus with_backend(const Request& request,
                         const std::function<ExitStatus(std::unique_ptr<Worker>)>& body) {
-  require_writable(request.reports, {request.gate.path});
+  require_writable(request.reports, request.inputs());
   survive_interrupts();
   std::unique_ptr<Worker> worker;
   try {
@@ -72,11 +54,15 @@ ExitStatus run_gate(const Request& request) {
     const Schedule schedule = schedule_checks(request, worker->info());
 
     Report report = schedule.report;
+    note_scope(report, request, worker->info());
     print_opening(report);
+    try_witnesses(report, schedule.ops, *worker, schedule.declaration);
     Progress progress(schedule.records);
     run_tasks(tasks_of(schedule, request), std::move(worker), request, report,
-              [&](CheckRecord& check, const std::optional<Failure>& failure) {
-                if (failure && check.failed()) save_failure(check, *failure, request, report);
+              [&](CheckRecord& check, const std::vector<Failure>& failures) {
+                for (size_t i = 0; check.failed() && i < failures.size(); ++i) {
+                  save_failure(i == 0 ? check : check.further[i - 1], failures[i], request, report);
+                }
                 progress.add(check);
               });
     progress.clear();

@@ -5,6 +5,8 @@
 #include <ctime>
 #include <set>
 
+#include "harness/report/waivers.hpp"
+#include "harness/scope.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -33,7 +35,6 @@ std::string digest_of(const std::vector<Check>& plan) {
 // What the gate file names stays required, whatever the command line allows.
 bool is_required(const Check& check, const Request& request) {
   const Settings& gate = request.gate.settings;
-
   return !request.allow_unsupported || !gate.ops.empty() ||
          (!gate.dtypes.empty() && lacks_type(check.setting));
 }
@@ -51,28 +52,19 @@ CheckRecord record_for(const Check& check, const BackendInfo& backend) {
 
 void count_matches(std::vector<Waiver>& waivers, const std::vector<Check>& plan,
                    const std::vector<Check>& whole_gate) {
-  std::set<std::string> names;
-  for (const Check& check : plan) names.insert(check.name());
-  for (const Check& check : whole_gate) names.insert(check.name());
-  for (Waiver& waiver : waivers) {
-    for (const std::string& name : names) waiver.matches += glob_matches(waiver.checks, name);
+  std::map<std::string, std::set<std::string>> names_by_op;
+  for (const std::vector<Check>* checks : {&plan, &whole_gate}) {
+    for (const Check& check : *checks) names_by_op[check.setting.op->name].insert(check.name());
   }
-}
-
-Status status_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::kPass:
-      return Status::kPass;
-    case Outcome::kUnsupported:
-      return Status::kUnsupported;
-    case Outcome::kFail:
-      return Status::kFail;
-    case Outcome::kTimeout:
-      return Status::kTimeout;
-    case Outcome::kCrash:
-      return Status::kCrash;
-    default:
-      return Status::kInconclusive;
+  for (Waiver& waiver : waivers) {
+    for (const auto& [op, names] : names_by_op) {
+      const auto matches = std::ranges::count_if(
+          names, [&](const std::string& name) { return glob_matches(waiver.checks, name); });
+      waiver.matches += static_cast<int>(matches);
+      if (matches == std::ssize(names) && waiver.excuse.is_unconditional()) {
+        waiver.whole_ops.push_back(op);
+      }
+    }
   }
 }
 
@@ -85,6 +77,28 @@ std::vector<std::string> abridged(std::vector<std::string> lines) {
     if (line.size() > kMaxLineBytes) line = line.substr(0, kMaxLineBytes) + "...";
   }
   return lines;
+}
+
+void record_failure(CheckRecord& record, const Failure& failure) {
+  record.status = status_of(failure.verdict.outcome);
+  record.cause = failure.verdict.cause;
+  record.lines = abridged(describe(failure));
+  record.conforms_under = failure.conforms_under;
+  record.shrunk_from = failure.shrunk_from;
+  record.case_size = case_size(failure.smallest);
+  record.trigger = failure.trigger;
+}
+
+void record_excused(CheckRecord& record, const Excused& excused, const Report& report) {
+  if (!excused.worst) return;
+  const std::vector<int> positions = narrow_waivers(record.name, report);
+  for (const size_t excuse : excused.by) record.waivers_used.push_back(positions.at(excuse));
+  record.waived_cases = excused.cases;
+  record.waived_status = status_of(excused.worst->verdict.outcome);
+  if (record.status > Status::kPass) return;
+  record_failure(record, *excused.worst);
+  record.status = Status::kWaived;
+  record.waiver = report.waivers[record.waivers_used.front()].reason;
 }
 
 }  // namespace
@@ -104,24 +118,6 @@ Report empty_report(const Request& request) {
   return report;
 }
 
-void describe_backend(Report& report, const BackendInfo& backend, const Declaration& declaration,
-                      const std::vector<CheckRecord>& records) {
-  report.backend_name = backend.name;
-  report.backend_version = backend.version;
-  report.contract = declaration.to_json();
-  size_t ops = 0;
-  for (const Op& op : all_ops()) {
-    if (std::ranges::count(records, op.name, &CheckRecord::op) == 0) continue;
-    ++ops;
-    for (const std::string& departure : departures_from_ieee(declaration.contract_for(op.name))) {
-      report.departures[departure].push_back(op.name);
-    }
-  }
-  for (auto& [departure, names] : report.departures) {
-    if (ops > 1 && names.size() == ops) names = {"*"};
-  }
-}
-
 Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
   Schedule schedule{request.declaration(backend), {}, {}, empty_report(request)};
   const auto plan_of = [&](const Selection& selection) {
@@ -133,6 +129,7 @@ Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
     CheckRecord& record = records.emplace_back(record_for(check, backend));
     record.position = position++;
     record.required = is_required(check, request);
+    if (schedule.ops.empty() || schedule.ops.back() != record.op) schedule.ops.push_back(record.op);
   }
   for (const int position : shard_positions(plan, backend, request.shard)) {
     schedule.checks.push_back(plan[position]);
@@ -148,25 +145,31 @@ Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
   report.planned = static_cast<int>(plan.size());
   report.plan_digest = digest_of(plan);
   report.whole_ops = request.flags.dtypes.empty() && request.checks.empty();
+  report.opset = request.whole_gate(backend).opset;
+  report.as_written = request.gate.path.empty() || request.is_as_written();
   report.waivers = request.gate.waivers;
   if (!report.waivers.empty())
     count_matches(report.waivers, plan, plan_of(request.whole_gate(backend)));
   return schedule;
 }
 
-void record_result(CheckRecord& record, const CheckResult& result) {
+void record_result(CheckRecord& record, const CheckResult& result, const Report& report) {
   record.status = status_of(result.outcome);
   record.cases = result.cases;
-  if (const std::optional<Failure>& failure = result.failure) {
-    record.cause = failure->verdict.cause;
-    record.lines = abridged(describe(*failure));
-    record.conforms_under = failure->conforms_under;
-    record.shrunk_from = failure->shrunk_from;
-    record.case_size = case_size(failure->smallest);
+  if (result.failure) {
+    std::vector<CheckRecord> further;
+    for (const Failure& failure : result.further) {
+      record_failure(further.emplace_back(record), failure);
+    }
+    record.further = std::move(further);
+    record_failure(record, *result.failure);
+  } else if (result.cases == 0 && report.max_shapes > 0) {
+    record.cause = kNoCase;
   } else if (record.status == Status::kUnsupported) {
     record.cause = "unsupported";
     record.lines = abridged({result.note.empty() ? "the backend declined a case" : result.note});
   }
+  record_excused(record, result.excused, report);
   record.worst_share = result.worst_share;
   record.share_by_length = result.share_by_length;
   record.histogram = result.histogram;

@@ -12,22 +12,21 @@ std::string opconform_version();
 
 // Before the backend is known.
 Report empty_report(const Request& request);
-// Adds the backend, its contract, and the departures of those ops from ieee.
-void describe_backend(Report& report, const BackendInfo& backend, const Declaration& declaration,
-                      const std::vector<CheckRecord>& records);
 
 struct Schedule {
   Declaration declaration;
   std::vector<Check> checks;
   // One for each check. That of a check which the backend cannot run is `unsupported` already.
   std::vector<CheckRecord> records;
-  Report report;  // without checks
+  Report report;                 // without checks
+  std::vector<std::string> ops;  // of all shards
 };
 
 // Throws UserError if nothing is selected.
 Schedule schedule_checks(const Request& request, const BackendInfo& backend);
 
-// Fills in the status, the explanation and the figures.
-void record_result(CheckRecord& record, const CheckResult& result);
+// Fills in the status, the explanation and the figures. The result's excuses are those that
+// excuses_for gives from this report.
+void record_result(CheckRecord& record, const CheckResult& result, const Report& report);
 
 }  // namespace opconform

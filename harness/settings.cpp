@@ -54,7 +54,10 @@ void Settings::set(const std::string& key, const std::string& value) {
   if (key == "python") python = text;
   if (key == "profile") profile = &Profile::named(text);
   if (key == "effort") effort = effort_named(text);
-  if (key == "seed") seed = seed_from(text);
+  if (key == "seed") {
+    seed = seed_from(text);
+    seed_is_random = lower_case(text) == "random";
+  }
   if (key == "timeout") timeout = seconds_from(text);
   if (key == "max_shapes") max_shapes = count_from(text, 1);
   if (key == "opset") opset = opset_from(text);

@@ -18,6 +18,7 @@ struct Settings {
   const Profile* profile = nullptr;
   std::optional<Effort> effort;
   std::optional<uint64_t> seed;
+  bool seed_is_random = false;
   std::optional<double> timeout;
   std::optional<int> max_shapes;
   std::optional<int> opset;

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <sstream>
 
+#include "harness/streams.hpp"
+
 namespace opconform {
 namespace {
 
@@ -21,8 +23,7 @@ bool is_printable(uint32_t point) {
 }
 
 void put_line(std::FILE* stream, std::string_view line) {
-  std::fputs((printable(line) + "\n").c_str(), stream);
-  std::fflush(stream);
+  write_to(stream, printable(line) + "\n");
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "harness/report/notices.hpp"
+#include "harness/report/suggested_waiver.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/text.hpp"
 
@@ -38,7 +40,7 @@ void print_group(const FailureGroup& group, const Report& report) {
   }
   print_failure(first);
   if (group.size() == 1) return;
-  print_line(fmt::format("  the same cause in {} more:", group.size() - 1));
+  print_line("  " + likeness_of(group) + ":");
   print_lines(wrapped(short_names({group.begin() + 1, group.end()}, report), "    "));
 }
 
@@ -68,8 +70,9 @@ void print_tolerated(const Report& report) {
   for (const CheckRecord& check : report.checks) {
     if (check.status == Status::kWaived) by_heading["WAIVED: " + check.waiver].push_back(&check);
     if (check.status == Status::kInconclusive) {
-      const char* why =
-          check.lines.empty() ? "no result could have been rejected" : "opconform failed";
+      const char* why = check.cause == kNoCase ? "--max-shapes left no case to send"
+                        : check.lines.empty()  ? "no result could have been rejected"
+                                               : "opconform failed";
       by_heading[std::string("INCONCLUSIVE: ") + why].push_back(&check);
     }
   }
@@ -112,6 +115,10 @@ void print_matrix(const Matrix& matrix) {
 void print_opening(const Report& report) {
   print_line(fmt::format("opconform {}: {}", report.version, title_of(report)));
   print_lines(contract_lines(report));
+  // Said first too, since whoever has forgotten --gate need not wait for the end.
+  for (const Notice& notice : report.notices) {
+    if (notice.kind == "unused gate file") print_line("WARNING: " + notice.text);
+  }
 }
 
 void print_failure(const CheckRecord& check) {
@@ -129,6 +136,7 @@ void print_closing(const Report& report) {
   print_lines(problems);
   print_matrix(matrix_of(report));
   print_line();
+  print_lines(notice_lines(report));
   std::ranges::for_each(report.errors, print_error);
   print_line(verdict_line(report));
 }

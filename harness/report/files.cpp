@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
 #include "golden/files.hpp"
+#include "harness/installation.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -31,18 +33,28 @@ void require_writable_file(const fs::path& path) {
   fs::remove(trial);
 }
 
+// A folder stands for the files that are in it already.
+bool would_overwrite(const fs::path& output, const fs::path& input) {
+  const fs::path target = fs::weakly_canonical(fs::absolute(output));
+  const fs::path guarded = fs::weakly_canonical(fs::absolute(input));
+  return std::ranges::mismatch(guarded, target).in1 == guarded.end() &&
+         (guarded == target || fs::exists(target));
+}
+
 }  // namespace
 
 void require_writable(const ReportPaths& paths, std::vector<std::string> inputs) {
   std::erase(inputs, "");
+  inputs.insert(inputs.end(), {"/proc/self/exe", module_directory(), data_directory() / "golden",
+                               data_directory() / "python"});
   for (const std::string& path : {paths.json, paths.junit, paths.html}) {
     try {
       if (path.empty() || is_stream(path)) continue;
       require_writable_file(path);
       for (const std::string& other : inputs) {
-        if (fs::weakly_canonical(fs::absolute(other)) == fs::weakly_canonical(fs::absolute(path))) {
-          throw UserError(fmt::format("{} is named twice, and a report would overwrite it", path));
-        }
+        if (!would_overwrite(path, other)) continue;
+        throw UserError(
+            fmt::format("{} is an input or another report, and a report would overwrite it", path));
       }
       inputs.push_back(path);
     } catch (const std::system_error& error) {

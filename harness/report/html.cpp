@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "harness/report/files.hpp"
+#include "harness/report/notices.hpp"
 #include "harness/report/plots.hpp"
+#include "harness/report/suggested_waiver.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/text.hpp"
 
@@ -73,7 +75,7 @@ std::string opening(const Report& report) {
   html += element(
       "p", fmt::format("{}; opconform {}, {}", title_of(report), report.version, report.date));
   if (!report.backend_name.empty()) html += block(contract_lines(report));
-  return html + block(report.errors) + block(waiver_problems(report));
+  return html + block(notice_lines(report)) + block(report.errors) + block(waiver_problems(report));
 }
 
 // A failing cell links to its first failure.
@@ -121,9 +123,7 @@ std::string failures(const Report& report, const std::vector<FailureGroup>& grou
     if (!rest.empty()) {
       std::string others;
       for (const CheckRecord* check : rest) others += failure(*check);
-      html += folded(fmt::format("The same cause in {} more: {}", rest.size(),
-                                 listed(short_names(rest, report))),
-                     others);
+      html += folded(likeness_of(group) + ": " + listed(short_names(rest, report)), others);
     }
     html += folded("The waiver for it", block(waiver_to_paste(group, report))) + "</div>\n";
   }
@@ -140,11 +140,15 @@ std::string link_to(const std::string& address) {
 std::string waivers_table(const Report& report) {
   std::string rows;
   for (const Waiver& waiver : report.waivers) {
-    rows += fmt::format("<tr>{}{}<td>{}</td>{}</tr>\n", element("td", waiver.checks),
-                        element("td", waiver.reason), link_to(waiver.link),
-                        element("td", waiver.expires));
+    std::vector<std::string> limits = texts_of(waiver.excuse.when);
+    for (const auto& rule : waiver.excuse.under) limits.push_back("under " + rule.text());
+    for (const Outcome outcome : waiver.excuse.outcomes)
+      limits.push_back(name_of(status_of(outcome)));
+    rows += fmt::format("<tr>{}{}{}<td>{}</td>{}</tr>\n", element("td", waiver.checks),
+                        element("td", listed(limits)), element("td", waiver.reason),
+                        link_to(waiver.link), element("td", waiver.expires));
   }
-  return rows.empty() ? "" : table({"checks", "reason", "link", "expires"}, rows);
+  return rows.empty() ? "" : table({"checks", "only", "reason", "link", "expires"}, rows);
 }
 
 std::string checks_table(const Report& report) {

@@ -1,5 +1,6 @@
 #include "harness/report/files.hpp"
 #include "harness/report/json_file.hpp"
+#include "harness/report/notices.hpp"
 #include "harness/report/waivers.hpp"
 
 namespace opconform {
@@ -15,11 +16,7 @@ const std::pair<const char*, std::string CheckRecord::*> kOptionalTexts[]{
     {"case_file", &CheckRecord::case_file}, {"replay", &CheckRecord::replay},
     {"waiver", &CheckRecord::waiver},       {"purpose", &CheckRecord::purpose}};
 
-Json json_of(const CheckRecord& check) {
-  Json json{{"name", check.name},        {"op", check.op},
-            {"dtype", check.dtype},      {"status", name_of(check.status)},
-            {"cases", check.cases},      {"required", check.required},
-            {"position", check.position}};
+void add_failure(const CheckRecord& check, Json& json) {
   for (const auto& [key, member] : kOptionalTexts) {
     if (!(check.*member).empty()) json[key] = check.*member;
   }
@@ -27,6 +24,23 @@ Json json_of(const CheckRecord& check) {
     json["lines"] = check.lines;
     json["conforms_under"] = check.conforms_under;
     json["case_size"] = check.case_size;
+  }
+  if (check.trigger) json["trigger"] = texts_of(*check.trigger);
+}
+
+Json json_of(const CheckRecord& check) {
+  Json json{{"name", check.name},        {"op", check.op},
+            {"dtype", check.dtype},      {"status", name_of(check.status)},
+            {"cases", check.cases},      {"required", check.required},
+            {"position", check.position}};
+  add_failure(check, json);
+  for (const CheckRecord& further : check.further) {
+    add_failure(further, json["further"].emplace_back(Json{{"status", name_of(further.status)}}));
+  }
+  if (check.waived_status != Status::kInconclusive) {
+    json["waived"] = {{"status", name_of(check.waived_status)},
+                      {"cases", check.waived_cases},
+                      {"waivers", check.waivers_used}};
   }
   json["worst_share"] = check.worst_share;
   Json& shares = json["share_by_length"] = Json::object();
@@ -39,18 +53,73 @@ Json json_of(const CheckRecord& check) {
   return json;
 }
 
+Json json_of(const Waiver& waiver) {
+  Json json{{"checks", waiver.checks},  {"reason", waiver.reason},
+            {"link", waiver.link},      {"expires", waiver.expires},
+            {"line", waiver.line},      {"entry_line", waiver.entry_line},
+            {"matches", waiver.matches}};
+  const auto& [outcomes, when, under] = waiver.excuse;
+  for (const Outcome outcome : outcomes) json["status"].push_back(name_of(status_of(outcome)));
+  for (const Condition& condition : when) json["when"].push_back(condition.text());
+  for (const Declaration::Rule& rule : under) json["under"].push_back(rule.text());
+  if (!waiver.whole_ops.empty()) json["whole_ops"] = waiver.whole_ops;
+  if (!waiver.witness.empty()) json["case"] = waiver.witness;
+  if (waiver.witness_status) {
+    json["case_status"] = name_of(*waiver.witness_status);
+    json["covers_case"] = waiver.covers_witness;
+  }
+  return json;
+}
+
 Json gate_json(const Report& report) {
   Json waivers = Json::array();
-  for (const Waiver& waiver : report.waivers) {
-    waivers.push_back({{"checks", waiver.checks},
-                       {"reason", waiver.reason},
-                       {"link", waiver.link},
-                       {"expires", waiver.expires},
-                       {"line", waiver.line},
-                       {"entry_line", waiver.entry_line},
-                       {"matches", waiver.matches}});
+  for (const Waiver& waiver : report.waivers) waivers.push_back(json_of(waiver));
+  return {{"file", report.gate},
+          {"as_written", report.as_written},
+          {"waivers", waivers},
+          {"problems", waiver_problems(report)}};
+}
+
+Json notices_json(const Report& report) {
+  Json notices = Json::array();
+  for (const Notice& notice : notices_of(report)) {
+    // The others are made again from the checks, which `merge` has more of.
+    const bool is_of_settings = notices.size() < report.notices.size();
+    notices.push_back({{"kind", notice.kind},
+                       {"brief", notice.brief},
+                       {"text", notice.text},
+                       {"of_settings", is_of_settings}});
   }
-  return {{"file", report.gate}, {"waivers", waivers}, {"problems", waiver_problems(report)}};
+  return notices;
+}
+
+// None, for a list that the first release did not write.
+std::vector<JsonInput> optional_list(const JsonInput& json, const char* key) {
+  return json.has(key) ? json[key].elements() : std::vector<JsonInput>();
+}
+
+Conditions read_conditions(const JsonInput& json, const char* key) {
+  Conditions conditions;
+  for (const JsonInput& text : optional_list(json, key)) {
+    conditions.push_back(text.parsed(Condition::parse));
+  }
+  return conditions;
+}
+
+void read_failure(const JsonInput& json, CheckRecord& check) {
+  check.status = json["status"].parsed(status_named);
+  for (const auto& [key, member] : kOptionalTexts) {
+    if (json.has(key)) check.*member = json[key].text();
+  }
+  if (json.has("lines")) {
+    check.lines = json["lines"].texts();
+    for (const JsonInput& departure : json["conforms_under"].elements()) {
+      departure.parsed(rules_of);
+      check.conforms_under.push_back(departure.text());
+    }
+    check.case_size = json["case_size"].natural(kMaxTally);
+  }
+  if (json.has("trigger")) check.trigger = read_conditions(json, "trigger");
 }
 
 void read_figures(const JsonInput& json, CheckRecord& check) {
@@ -76,30 +145,52 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
 CheckRecord read_check(const JsonInput& json) {
   CheckRecord check{json["name"].text(), json["op"].parsed(op_named).name,
                     std::string(name_of(json["dtype"].parsed(dtype_named)))};
-  check.status = json["status"].parsed(status_named);
   check.cases = json["cases"].count();
   check.required = json["required"].boolean();
   check.position = json["position"].count();
-  for (const auto& [key, member] : kOptionalTexts) {
-    if (json.has(key)) check.*member = json[key].text();
+  std::vector<CheckRecord> further;
+  for (const JsonInput& failure : optional_list(json, "further")) {
+    read_failure(failure, further.emplace_back(check));
   }
-  if (json.has("lines")) {
-    check.lines = json["lines"].texts();
-    check.conforms_under = json["conforms_under"].texts();
-    check.case_size = json["case_size"].natural(kMaxTally);
+  check.further = std::move(further);
+  read_failure(json, check);
+  if (json.has("waived")) {
+    check.waived_status = json["waived"]["status"].parsed(status_named);
+    check.waived_cases = json["waived"]["cases"].count();
+    for (const JsonInput& position : json["waived"]["waivers"].elements()) {
+      check.waivers_used.push_back(position.count());
+    }
   }
   read_figures(json, check);
   return check;
 }
 
+Waiver read_waiver(const JsonInput& json) {
+  Waiver waiver{json["checks"].text(),  json["reason"].text(), json["link"].text(),
+                json["expires"].text(), json["line"].count(),  json["entry_line"].count(),
+                json["matches"].count()};
+  for (const JsonInput& status : optional_list(json, "status")) {
+    waiver.excuse.outcomes.push_back(status.parsed(waivable_outcome));
+  }
+  waiver.excuse.when = read_conditions(json, "when");
+  for (const JsonInput& rule : optional_list(json, "under")) {
+    waiver.excuse.under.push_back(rule.parsed(Declaration::Rule::parse));
+  }
+  if (json.has("whole_ops")) waiver.whole_ops = json["whole_ops"].texts();
+  if (json.has("case")) waiver.witness = json["case"].text();
+  if (json.has("case_status")) {
+    waiver.witness_status = json["case_status"].parsed(status_named);
+    waiver.covers_witness = json["covers_case"].boolean();
+  }
+  return waiver;
+}
+
 void read_gate(const JsonInput& json, Report& report) {
   report.gate = json["file"].text();
+  if (json.has("as_written")) report.as_written = json["as_written"].boolean();
   for (const JsonInput& waiver : json["waivers"].elements()) {
     if (report.waivers.size() == kMaxWaivers) waiver.fail("past the limit on waivers");
-    report.waivers.push_back({waiver["checks"].text(), waiver["reason"].text(),
-                              waiver["link"].text(), waiver["expires"].text(),
-                              waiver["line"].count(), waiver["entry_line"].count(),
-                              waiver["matches"].count()});
+    report.waivers.push_back(read_waiver(waiver));
   }
 }
 
@@ -118,6 +209,7 @@ void read_backend(const JsonInput& json, Report& report) {
   report.backend = json["spec"].text();
   report.backend_name = json["name"].text();
   report.backend_version = json["version"].text();
+  if (json.has("digest")) report.backend_digest = json["digest"].text();
   for (const auto& [key, value] : json["options"].members()) report.options[key] = value.text();
 }
 
@@ -132,14 +224,17 @@ std::string to_json(const Report& report) {
             {"complete", report.complete()},
             {"stopped", report.stopped},
             {"errors", report.errors},
+            {"notices", notices_json(report)},
             {"backend",
              {{"spec", report.backend},
               {"name", report.backend_name},
               {"version", report.backend_version},
+              {"digest", report.backend_digest},
               {"options", report.options}}},
             {"profile", report.profile},
             {"contract", Json::parse(report.contract)},
             {"departures", report.departures},
+            {"opset", report.opset},
             {"seed", report.seed},
             {"effort", report.effort},
             {"max_shapes", report.max_shapes},
@@ -168,6 +263,12 @@ Report read_report(const std::string& path) {
   for (const auto& [departure, ops] : json["departures"].members()) {
     report.departures[departure] = ops.texts();
   }
+  for (const JsonInput& notice : optional_list(json, "notices")) {
+    if (!notice["of_settings"].boolean()) continue;
+    report.notices.push_back(
+        {notice["kind"].text(), notice["brief"].text(), notice["text"].text()});
+  }
+  if (json.has("opset")) report.opset = json["opset"].count();
   report.seed = json["seed"].natural();
   report.effort = json["effort"].text();
   report.max_shapes = json["max_shapes"].count();

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "harness/report/files.hpp"
+#include "harness/report/notices.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/text.hpp"
 
@@ -51,7 +52,12 @@ void add_check(pugi::xml_node suite, const CheckRecord& check) {
     const bool waived = check.status == Status::kWaived;
     set(result, "message", waived ? "waived: " + check.waiver : heading_of(check));
     if (check.blocks()) set(result, "type", name_of(check.status));
-    add_text(result, details_of(check));
+    std::vector<std::string> lines = details_of(check);
+    for (const CheckRecord& further : check.further) {
+      lines.push_back("and " + heading_of(further));
+      std::ranges::move(details_of(further), std::back_inserter(lines));
+    }
+    add_text(result, lines);
   }
   if (check.cases > 0) add_text(test.append_child("system-out"), figures_of(check));
 }
@@ -99,6 +105,9 @@ std::string to_junit(const Report& report) {
       {"verdict", verdict_line(report)}};
   for (const auto& [departure, ops] : report.departures) {
     properties.emplace_back("departure " + departure, listed(ops));
+  }
+  for (const Notice& notice : notices_of(report)) {
+    properties.emplace_back("notice " + notice.kind, notice.text);
   }
   add_properties(suite, properties);
   for (const CheckRecord& check : report.checks) add_check(suite, check);

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "harness/report/notices.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
@@ -14,50 +15,16 @@ namespace {
 constexpr std::array kStatusNames{"inconclusive", "pass",    "waived", "unsupported",
                                   "fail",         "timeout", "crash"};
 
-bool any_passed(const Report& report) {
-  return std::ranges::count(report.checks, Status::kPass, &CheckRecord::status) > 0;
+// A shard may have drawn only waived checks, so there it is for `merge` to ask.
+bool lacks_a_pass(const Report& report) {
+  return report.shard.count == 1 && std::ranges::none_of(report.checks, [](const auto& check) {
+           return check.status == Status::kPass ||
+                  (check.waived_cases > 0 && check.cases > check.waived_cases);
+         });
 }
 
 void append_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
-}
-
-// The ops of a family share the first word of their names.
-std::string in_family(const CheckRecord& check, const std::string& departure) {
-  return check.op.substr(0, check.op.find('_')) + " " + departure;
-}
-
-// A departure that explains failures is one cause across a family, and of several the one that
-// explains most is taken. Without any, two ops' failures are taken for two faults.
-std::string cause_key(const CheckRecord& check, const std::map<std::string, int>& explained) {
-  if (check.cases == 0) return listed(check.lines);
-  if (check.cause == kMissing || check.cause == kEdited) return check.cause;
-  if (check.conforms_under.empty()) return listed({check.op, name_of(check.status), check.cause});
-  const auto support = [&](const std::string& departure) {
-    return explained.at(in_family(check, departure));
-  };
-  return in_family(check, std::ranges::max(check.conforms_under, {}, support));
-}
-
-// Over all of its op, over all kinds of its type, and over all types of its kind.
-std::array<std::string, 3> globs_over(const CheckRecord& check) {
-  const std::string kind = check.name.substr(check.name.rfind('/') + 1);
-  return {check.op + "/*", check.op + "/" + check.dtype + "/*", check.op + "/*/" + kind};
-}
-
-// For each check, the first of its globs in this order that is `usable`, or else its name.
-std::vector<std::string> names_by(const FailureGroup& group, const std::set<std::string>& usable,
-                                  std::array<size_t, 3> order) {
-  std::vector<std::string> names;
-  std::set<std::string> seen;
-  for (const CheckRecord* check : group) {
-    const auto globs = globs_over(*check);
-    const auto* at =
-        std::ranges::find_if(order, [&](size_t i) { return usable.contains(globs[i]); });
-    const std::string& name = at == order.end() ? check->name : globs[*at];
-    if (seen.insert(name).second) names.push_back(name);
-  }
-  return names;
 }
 
 }  // namespace
@@ -70,6 +37,23 @@ Status status_named(const std::string& name) {
   return static_cast<Status>(found - kStatusNames.begin());
 }
 
+Status status_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::kPass:
+      return Status::kPass;
+    case Outcome::kUnsupported:
+      return Status::kUnsupported;
+    case Outcome::kFail:
+      return Status::kFail;
+    case Outcome::kTimeout:
+      return Status::kTimeout;
+    case Outcome::kCrash:
+      return Status::kCrash;
+    default:
+      return Status::kInconclusive;
+  }
+}
+
 void note_unrun(Report& report, size_t checks, bool failed_fast) {
   report.not_run = static_cast<int>(checks - report.checks.size());
   if (report.not_run > 0) report.stopped = failed_fast ? "--fail-fast" : "interrupted";
@@ -79,7 +63,7 @@ ExitStatus exit_status(const Report& report) {
   if (!report.errors.empty()) return kCouldNotRun;
   if (std::ranges::any_of(report.checks, &CheckRecord::blocks)) return kDoesNotConform;
   if (!report.complete()) return kCouldNotRun;
-  return any_passed(report) && waiver_problems(report).empty() ? kConforms : kDoesNotConform;
+  return lacks_a_pass(report) || !waiver_problems(report).empty() ? kDoesNotConform : kConforms;
 }
 
 std::string verdict_line(const Report& report) {
@@ -91,7 +75,7 @@ std::string verdict_line(const Report& report) {
   }
   std::vector<std::string> parts;
   if (!report.checks.empty()) parts.push_back(tally.text() + ", in " + counted(cases, "case"));
-  if (!any_passed(report) && std::ranges::none_of(report.checks, &CheckRecord::failed)) {
+  if (lacks_a_pass(report) && std::ranges::none_of(report.checks, &CheckRecord::failed)) {
     parts.emplace_back("no check passed");
   }
   if (const size_t problems = waiver_problems(report).size()) {
@@ -100,6 +84,9 @@ std::string verdict_line(const Report& report) {
   if (!report.stopped.empty()) {
     parts.push_back(fmt::format("incomplete: {}, with {} not run", report.stopped,
                                 counted(report.not_run, "check")));
+  }
+  for (const Notice& notice : notices_of(report)) {
+    if (!notice.brief.empty()) parts.push_back(notice.brief);
   }
   const ExitStatus status = exit_status(report);
   const char* verdict = status == kConforms         ? "CONFORMS"
@@ -112,6 +99,7 @@ std::string title_of(const Report& report) {
   const std::string& name = report.backend_name.empty() ? report.backend : report.backend_name;
   std::vector parts{trimmed(name + " " + report.backend_version)};
   for (const auto& [key, value] : report.options) parts.push_back(key + "=" + value);
+  if (report.opset > 1) parts.push_back(fmt::format("op set {}", report.opset));
   if (!report.effort.empty()) {
     parts.push_back(fmt::format("{} effort, seed {}", report.effort, report.seed));
   }
@@ -173,8 +161,13 @@ std::string Tally::cell() const {
   const int count = counts.at(worst());
   const std::string name = name_of(worst());
   if (count == total && worst() == Status::kUnsupported) return name;
-  return fmt::format("{}{} {}", count, count == total ? "" : fmt::format("/{}", total),
-                     worst() >= Status::kFail ? upper_case(name) : name);
+  const std::string worst_part =
+      fmt::format("{} {}", count, worst() >= Status::kFail ? upper_case(name) : name);
+  if (count == total) return worst_part;
+  const auto passes = counts.find(Status::kPass);
+  const std::string fraction =
+      fmt::format("{}/{} pass", passes == counts.end() ? 0 : passes->second, total);
+  return worst() == Status::kPass ? fraction : fraction + ", " + worst_part;
 }
 
 Matrix matrix_of(const Report& report) {
@@ -187,49 +180,6 @@ Matrix matrix_of(const Report& report) {
   }
   for (const DType dtype : dtypes) matrix.dtypes.emplace_back(name_of(dtype));
   return matrix;
-}
-
-std::vector<FailureGroup> failure_groups(const Report& report) {
-  std::map<std::string, int> explained;
-  for (const CheckRecord& check : report.checks) {
-    for (const std::string& departure : check.conforms_under)
-      ++explained[in_family(check, departure)];
-  }
-  std::vector<FailureGroup> groups;
-  std::map<std::string, size_t> group_of;
-  for (const CheckRecord& check : report.checks) {
-    if (!check.blocks()) continue;
-    const auto [entry, is_new] = group_of.emplace(cause_key(check, explained), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[entry->second].push_back(&check);
-  }
-  for (FailureGroup& group : groups) {
-    const auto smallest = std::ranges::min_element(group, {}, &CheckRecord::case_size);
-    std::rotate(group.begin(), smallest, smallest + 1);
-  }
-  return groups;
-}
-
-std::vector<std::string> short_names(const FailureGroup& group, const Report& report) {
-  std::map<std::string, int> covered;
-  for (const CheckRecord* check : group) {
-    for (const std::string& glob : globs_over(*check)) ++covered[glob];
-  }
-  // Checks that did not run here might match a glob too.
-  const bool saw_all = report.whole_ops && std::ssize(report.checks) == report.planned;
-  std::set<std::string> usable;
-  for (const auto& [glob, count] : covered) {
-    if (saw_all && count > 1) usable.insert(glob);
-  }
-  for (auto check = report.checks.begin(); !usable.empty() && check != report.checks.end();
-       ++check) {
-    for (const std::string& glob : globs_over(*check)) {
-      if (--covered[glob] < 0) usable.erase(glob);
-    }
-  }
-  const auto by_type = names_by(group, usable, {0, 1, 2});
-  const auto by_kind = names_by(group, usable, {0, 2, 1});
-  return by_kind.size() < by_type.size() ? by_kind : by_type;
 }
 
 }  // namespace opconform

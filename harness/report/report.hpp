@@ -3,10 +3,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/plan.hpp"
+#include "properties/triggers/excuse.hpp"
 
 namespace opconform {
 
@@ -18,10 +20,13 @@ enum class Status { kInconclusive, kPass, kWaived, kUnsupported, kFail, kTimeout
 std::string name_of(Status status);
 // Throws UserError.
 Status status_named(const std::string& name);
+Status status_of(Outcome outcome);
 
 // Causes that lie in the files given to `verify`, and not in a backend.
 constexpr const char* kMissing = "missing";
 constexpr const char* kEdited = "edited";
+// Of an inconclusive check, to which --max-shapes left nothing to send.
+constexpr const char* kNoCase = "no case";
 
 struct CheckRecord {
   std::string name;
@@ -41,6 +46,15 @@ struct CheckRecord {
   std::string case_file;
   std::string replay;  // a shell command
   std::string waiver;  // the reason, if it is waived
+  // The conditions that the failure needs, where they are known.
+  std::optional<Conditions> trigger;
+  // Its other failures, each under this name and with the fields from `status` to here.
+  std::vector<CheckRecord> further;
+
+  // What a waiver with `status`, `when` or `under` let through, while the check went on.
+  int waived_cases = 0;
+  std::vector<int> waivers_used;                 // positions in the report's
+  Status waived_status = Status::kInconclusive;  // the worst that any waiver let through
 
   double worst_share = 0;
   std::map<int64_t, double> share_by_length;
@@ -65,6 +79,19 @@ struct Waiver {
   int line = 0;         // of the glob
   int entry_line = 0;   // of its [[waiver]]
   int matches = 0;      // among all the gate's checks, selected or not
+  Excuse excuse = {};
+  std::vector<std::string> whole_ops = {};  // those of which it waives every check
+  std::string witness = {};                 // a case file that shows the defect, or empty
+  // What that case gave, if it was run, and whether the waiver covers that.
+  std::optional<Status> witness_status = {};
+  bool covers_witness = false;
+};
+
+// Something that changes no status, but that whoever reads the verdict should know.
+struct Notice {
+  std::string kind;
+  std::string brief;  // for the verdict's line
+  std::string text;
 };
 
 struct Report {
@@ -73,16 +100,20 @@ struct Report {
   std::string backend;  // as the user named it
   std::string backend_name;
   std::string backend_version;
+  std::string backend_digest;  // of its file; empty if that is not known
   std::map<std::string, std::string> options;
   std::string profile;          // empty where the backend's declaration counts
   std::string contract = "{}";  // JSON
-  // The ops under each "key=value" that departs from ieee.
+  // The ops under each "key=value" that departs from ieee, as op or op/dtype.
   std::map<std::string, std::vector<std::string>> departures;
   uint64_t seed = 0;
   std::string effort;
   int max_shapes = 0;
-  std::string gate;  // the file, or empty
+  int opset = 1;
+  std::string gate;        // the file, or empty
+  bool as_written = true;  // no flag has changed the cases that the gate file asks for
   std::vector<Waiver> waivers;
+  std::vector<Notice> notices;  // those that the checks themselves do not show
 
   Shard shard;
   int planned = 0;                  // checks, in all shards
@@ -123,7 +154,7 @@ struct Tally {
   Status worst() const { return counts.rbegin()->first; }
   // "2 fail, 40 pass"
   std::string text() const;
-  // "12 pass" or "2/12 FAIL"
+  // "12 pass", or "10/12 pass, 2 FAIL": the fraction always counts passes.
   std::string cell() const;
 };
 
@@ -134,11 +165,5 @@ struct Matrix {
 };
 
 Matrix matrix_of(const Report& report);
-
-// Blocking checks that seem to have one cause. The one with the smallest case comes first.
-using FailureGroup = std::vector<const CheckRecord*>;
-std::vector<FailureGroup> failure_groups(const Report& report);
-// Their names, with a glob wherever it stands for several of them and for nothing else.
-std::vector<std::string> short_names(const FailureGroup& group, const Report& report);
 
 }  // namespace opconform

@@ -8,16 +8,23 @@
 
 namespace opconform {
 
-// The first waiver in force that names the check, or null.
-const Waiver* waiver_for(const std::string& check, const Report& report);
-// Makes a failing or unsupported check `waived`, if a waiver in force names it.
+// A value of a waiver's `status`, in any letter case. Throws UserError.
+Outcome waivable_outcome(const std::string& status);
+
+// The first waiver in force that lets this status of the check through, whatever the case; or null.
+const Waiver* waiver_for(const std::string& check, Status status, const Report& report);
+// Whether a waiver lets every failure of the check through, so that none is worth shrinking.
+bool is_wholly_waived(const std::string& check, const Report& report);
+
+// The positions of the waivers in force that name the check, and that have `status`, `when` or
+// `under`. The check goes on past the cases that these cover.
+std::vector<int> narrow_waivers(const std::string& check, const Report& report);
+std::vector<Excuse> excuses_for(const std::string& check, const Report& report);
+
+// Makes a failing or unsupported check `waived`, if a waiver lets it through as a whole.
 void apply_waivers(CheckRecord& check, const Report& report);
 
-// A line for each waiver that matches nothing, has expired or is stale. A waiver is stale only if
-// the report holds every check that it names, so a narrowed run or a shard leaves others alone.
+// A line for each waiver that matches nothing, has expired or is stale.
 std::vector<std::string> waiver_problems(const Report& report);
-
-// TOML that would waive the group.
-std::vector<std::string> waiver_to_paste(const FailureGroup& group, const Report& report);
 
 }  // namespace opconform

@@ -24,14 +24,13 @@ class Gate : public Command {
 TEST_F(Gate, ThePrintedWaiverWorksUntilTheDefectIsMended) {
   const Ran red = run(kFour + "--option fault=nan");
   ASSERT_THAT(red, Exits(1, "[[waiver]]"));
-  const size_t start = red.output.find("[[waiver]]");
-  add_to_gate(red.output.substr(start, red.output.find("\n\n", start) - start));
+  paste_waivers(red);
   EXPECT_THAT(run(kFour + "--option fault=nan --failures later"), Exits(0, "1 waived, 3 pass"));
   EXPECT_THAT(read("report.json"), Not(HasSubstr("shrunk_from")));
   EXPECT_FALSE(exists(folder_ / "later"));
   EXPECT_THAT(run(kFour + "--option fault=shape"), Exits(1, "FAIL reduce_max/float32/short"));
   EXPECT_THAT(run(kFour + "--junit report.xml"),
-              AllOf(Exits(1, "gate.toml:6: "), Exits(1, "remove the [[waiver]] at line 5")));
+              AllOf(Exits(1, "gate.toml:7: "), Exits(1, "remove the [[waiver]] at line 6")));
   EXPECT_THAT(read("report.xml"), HasSubstr("failures=\"1\""));
 }
 
@@ -128,7 +127,11 @@ TEST_F(Gate, AFileAsPeopleSaveItReadsTheSame) {
       "\xEF\xBB\xBF"
       "Effort = ' Deep'\r\nDTypes = 'Float16, int32'\r\nmax-shapes = 4\r\n"
       "[Options]\r\nthreads = 2\r\n[[Waiver]]\r\nChecks = ' a/* '\r\nreason = 'r'\r\n"
-      "expires = '2031-01-02'\r\n");
+      "expires = '2031-01-02'\r\nStatus = ' FAIL, Crash'\r\nWHEN = ['NaN ', 'N>=4096']\r\n"
+      "[Contract]\r\nAccumulate = ' Storage'\r\n");
+  EXPECT_EQ(gate.settings.contract.at(0).text(), "accumulate=storage");
+  EXPECT_EQ(gate.waivers.at(0).excuse.outcomes, (std::vector{Outcome::kFail, Outcome::kCrash}));
+  EXPECT_THAT(texts_of(gate.waivers.at(0).excuse.when), ::testing::ElementsAre("nan", "n >= 4096"));
   EXPECT_EQ(gate.settings.effort, Effort::kDeep);
   EXPECT_EQ(gate.settings.dtypes, (std::vector{DType::kFloat16, DType::kInt32}));
   EXPECT_EQ(gate.settings.max_shapes, 4);
@@ -153,6 +156,14 @@ TEST_F(Gate, AMalformedFileIsRefusedWithItsLine) {
            {waiver("'a'", "expires = '01/02/2031'"), "gate.toml:4: expires must be a date"},
            {waiver("'a'", "expires = '2031-02-30'"), "gate.toml:4: expires must be a date"},
            {waiver("'a'", "until = 2031-01-01"), "gate.toml:4: unknown key 'until'"},
+           {waiver("'a'", "status = 'wrong'"), "gate.toml:4: status: 'wrong' is none of fail"},
+           {waiver("'a'", "when = ['nan', 'veiw']"), "gate.toml:4: when: unknown condition 'veiw'"},
+           {waiver("'a'", "when = []"), "gate.toml:4: when is empty"},
+           {waiver("'a'", "under = 'fast=true'"), "gate.toml:4: under: "},
+           {waiver("'a'", "case = 'gone.json'"), "gate.toml:4: case: there is no file gone.json"},
+           {"[contract]\naccumulate = 'half'", "gate.toml:2: below [contract]: "},
+           {"[contract.ops.'nothing_*']\nstrided = true", "'nothing_*' matches no op"},
+           {"opset = 99", "gate.toml:1: opset: '99' is no op set"},
            {"[options]\ndevice = 0\nops = 'reduce_sum'\n[options.more]",
             "gate.toml:4: each key below [options]"},
            {"# nothing", "gate.toml is empty"},
@@ -163,59 +174,6 @@ TEST_F(Gate, AMalformedFileIsRefusedWithItsLine) {
     write("gate.toml", text);
     EXPECT_THAT(run(""), Exits(2, message));
   }
-}
-
-class Offline : public Command {
- protected:
-  void SetUp() override {
-    ASSERT_THAT(shell("opconform export cases --op reduce_max,reduce_min --dtype float32" + kFour),
-                Exits(0, "of 4 checks"));
-  }
-
-  void answer(const std::string& fault) const {
-    write("answer.py", fmt::format(R"(
-from pathlib import Path
-import opconform_cases
-from backend import Backend
-for path in Path("cases").rglob("*.json"):
-    case = opconform_cases.load(path)
-    for call in case.calls:
-        call.answer(getattr(Backend("{}"), call.op)(**call.args))
-    case.save()
-)",
-                                   fault));
-    ASSERT_THAT(shell(fmt::format("PYTHONPATH='{}' /usr/bin/python3 -B answer.py",
-                                  std::filesystem::absolute("share/opconform/helpers").string())),
-                Exits(0));
-  }
-};
-
-TEST_F(Offline, OnlyRightOutputsForEveryExportedCasePass) {
-  const std::string verify = "opconform verify cases --json report.json";
-  EXPECT_THAT(shell(verify), Exits(1, "no outputs were given"));
-  answer("");
-  EXPECT_THAT(shell(verify), Exits(0, "CONFORMS: 4 pass"));
-  EXPECT_THAT(shell("opconform export cases"), Exits(2, "overwrites nothing"));
-  EXPECT_THAT(shell(verify + " --profile ipu"), Exits(2, "not exported with the profile"));
-  EXPECT_THAT(shell(verify + " --gate gate.toml"), Exits(1, "not in the export"));
-
-  const std::string second = "cases/reduce_max/float32-short-0002.json";
-  write(second, read("cases/reduce_max/float32-short-0001.json"));
-  EXPECT_THAT(shell(verify), Exits(1, "no longer these"));
-  remove(folder_ / second);
-  EXPECT_THAT(shell(verify), Exits(1, "file is missing"));
-  write(second, "[");
-  EXPECT_THAT(shell(verify), Exits(2, second));
-  remove(folder_ / "cases/MANIFEST");
-  EXPECT_THAT(shell(verify), Exits(2, "cases/MANIFEST"));
-}
-
-TEST_F(Offline, AWrongOutputFailsUnlessItIsWaived) {
-  answer("nan");
-  EXPECT_THAT(shell("opconform verify cases"), Exits(1, "FAIL reduce_max/float32/special"));
-  add_to_gate(waiver("'reduce_max/*/special'"));
-  EXPECT_THAT(shell("opconform verify cases --gate gate.toml" + kFour),
-              Exits(0, "1 waived, 3 pass"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 
 #include "harness/report/files.hpp"
+#include "harness/report/groups.hpp"
 #include "harness/text.hpp"
 
 namespace opconform {
@@ -24,7 +25,8 @@ Report report_of(const std::vector<std::pair<std::string, Status>>& checks) {
                              .dtype = name.substr(slash + 1, name.rfind('/') - slash - 1),
                              .status = status,
                              .cases = 1,
-                             .cause = "value"});
+                             .cause = "value",
+                             .trigger = Conditions()});
   }
   report.planned = static_cast<int>(checks.size());
   report.whole_ops = true;
@@ -107,6 +109,27 @@ TEST(Groups, ADepartureJoinsAFamilyAndTheSmallestCaseLeads) {
   const auto groups = failure_groups(report);
   ASSERT_EQ(groups.size(), 4);
   EXPECT_THAT(groups[0], ElementsAre(&report.checks[1], &report.checks[0]));
+}
+
+TEST(Groups, OnlyOneTriggerMakesOneGroup) {
+  using enum Status;
+  Report report = report_of({{"a/float32/w", kFail},
+                             {"a/float32/x", kFail},
+                             {"a/float32/y", kFail},
+                             {"a/float32/z", kFail}});
+  report.checks[0].trigger = report.checks[2].trigger = Conditions{{"view"}};
+  report.checks[1].trigger = Conditions{{"nan"}, {"n", 4096}};
+  report.checks[3].trigger.reset();
+  const auto groups = failure_groups(report);
+  ASSERT_EQ(groups.size(), 3);
+  EXPECT_EQ(likeness_of(groups[0]), "the same trigger in 1 more");
+}
+
+TEST(Matrix, AFractionAlwaysCountsPasses) {
+  using enum Status;
+  EXPECT_EQ((Tally{{{kPass, 19}, {kInconclusive, 1}}}.cell()), "19/20 pass");
+  EXPECT_EQ((Tally{{{kPass, 19}, {kFail, 1}}}.cell()), "19/20 pass, 1 FAIL");
+  EXPECT_EQ((Tally{{{kPass, 20}}}.cell()), "20 pass");
 }
 
 TEST(Groups, AGlobStandsOnlyForChecksThatAllFailed) {

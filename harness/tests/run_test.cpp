@@ -52,7 +52,7 @@ TEST_F(Running, WrongShapeTypeOrCountOfOutputsFails) {
   for (const auto& [fault, cause] :
        {std::pair{"shape", "shape"}, {"type", "type"}, {"count", "output count"}}) {
     EXPECT_THAT(run(kFour + "--no-shrink --op reduce_max --option fault=" + fault),
-                Exits(1, "the same cause in 1 more"));
+                Exits(1, "FAIL reduce_max/float32/special"));
     EXPECT_EQ(field("/checks/0/cause"), cause);
   }
 }

@@ -12,7 +12,7 @@ namespace opconform::testing {
 namespace {
 
 constexpr const char* kBackend = R"(
-import os, time, zlib
+import json, os, time, zlib
 import numpy as np
 
 class Backend:
@@ -47,6 +47,47 @@ class Backend:
 
 class Weak(Backend):
     contract = {"subnormals": "flush", "ops": {"reduce_max": {"rounding": "stochastic"}}}
+
+class Defects(Backend):
+    """Has each defect that the option `has` names."""
+
+    def __init__(self, has="", contract="{}"):
+        super().__init__()
+        self.has, self.contract, self.stuck = has.split("+"), json.loads(contract), False
+
+    def reduce_min(self, x, dims, keepdim, dtype):
+        if self.stuck:
+            raise RuntimeError("the device is in an error state")
+        if "declines" in self.has and x.size > 4:
+            raise NotImplementedError("too large for the device")
+        return super().reduce_min(x, dims, keepdim, dtype)
+
+    def reduce_max(self, x, dims, keepdim, dtype):
+        out = self.reduce(np.max, x, dims, keepdim)
+        if "views" in self.has and not x.flags.c_contiguous:
+            return np.zeros_like(out) + np.float32(7)
+        if np.isnan(x).any() and x.size >= 12 * out.size:
+            if "segfault" in self.has:
+                os.abort()
+            if "nan" in self.has:
+                self.stuck = "sticky" in self.has
+                return self.reduce(np.fmax.reduce, x, dims, keepdim)
+        if "flush" in self.has:
+            return np.where(abs(out) < np.finfo(x.dtype).tiny, 0, out).astype(x.dtype)
+        return out
+
+class Uneven(Defects):
+    """Flushes subnormals in all but float16."""
+
+    dtypes = ["float32", "float16"]
+
+    def reduce_max(self, x, dims, keepdim, dtype):
+        out = self.reduce(np.max, x, dims, keepdim)
+        flushes = x.dtype == np.float32 or "float16" in self.has
+        return np.where(flushes & (abs(out) < np.finfo(x.dtype).tiny), 0, out).astype(x.dtype)
+
+class Newer(Backend):
+    opset = 2
 
 class Stuck:
     dtypes = ["float32"]
@@ -90,6 +131,14 @@ Ran Command::shell(const std::string& command) const {
 
 Ran Command::run(const std::string& flags) const {
   return shell("opconform run --gate gate.toml --json report.json --jobs 1 " + flags);
+}
+
+void Command::paste_waivers(const Ran& ran) const {
+  for (size_t start = 0; (start = ran.output.find("\n[[waiver]]", start)) != std::string::npos;) {
+    const size_t end = ran.output.find("\n\n", start);
+    add_to_gate(ran.output.substr(start, end - start + 1));
+    start = end;
+  }
 }
 
 void Command::write(const std::string& name, const std::string& text) const {

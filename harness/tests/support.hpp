@@ -24,7 +24,8 @@ inline void PrintTo(const Ran& ran, std::ostream* out) {
 }
 ::testing::Matcher<Ran> Exits(int status, const std::string& text = "");
 
-// The folder holds backend.py: reduce_max and reduce_min in float32, with the option `fault`.
+// The folder holds backend.py: reduce_max and reduce_min in float32, with the option `fault`, and
+// the class Defects, which has several at once.
 // gate.toml names it, with those two ops at quick effort.
 class Command : public ::testing::Test {
  protected:
@@ -39,6 +40,8 @@ class Command : public ::testing::Test {
   void write(const std::string& name, const std::string& text) const;
   std::string read(const std::string& name) const;
   void add_to_gate(const std::string& text) const { write("gate.toml", read("gate.toml") + text); }
+  // Adds each waiver that the run printed.
+  void paste_waivers(const Ran& ran) const;
 
   // Of a JSON report: a value by its JSON pointer, each check's status, and all but the times.
   std::string field(const std::string& pointer, const std::string& report = "report.json") const;

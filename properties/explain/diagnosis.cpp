@@ -58,7 +58,7 @@ class Reruns {
     const Declaration weaker = declaration_.overridden_by(departure.rules);
     if (is_refuted(weaker) || is_cut_short_ || reruns_++ >= kMostReruns) return false;
     SearchOptions options = options_;
-    options.shrink = false;
+    options.shrink = options.restarts_if_stuck = false;
     options.observe = {};
     options.diagnosis = Diagnosis::kNone;
     options.cancelled = [&] {

@@ -26,6 +26,9 @@ class Backend {
   virtual Reply call(const Call& call) = 0;
   // The next call meets a backend that remembers no earlier one.
   virtual void reset() = 0;
+
+  // Kept by the search: a case has failed on it, and a device's error can outlast the call.
+  bool has_failed = false;
 };
 
 // One reply for each of the case's calls, up to the first crash or timeout. One in the prelude

@@ -1,38 +1,18 @@
 #include "properties/search/search.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <stdexcept>
 
-#include "properties/explain/describe.hpp"
 #include "properties/explain/diagnosis.hpp"
-#include "properties/search/features.hpp"
 #include "properties/shrink/isolate.hpp"
+#include "properties/triggers/trigger.hpp"
 
 namespace opconform {
 namespace {
 
-template <class Visitor>
-void for_each_tensor(const Case& test, Visitor visit) {
-  for (const std::vector<Call>* calls : {&test.calls, &test.prelude}) {
-    for (const Call& call : *calls) {
-      for (const Argument& argument : call.args) {
-        if (const auto* tensor = std::get_if<Tensor>(&argument.value)) visit(*tensor);
-      }
-    }
-  }
-}
-
-std::string largest_shape(const Case& test) {
-  const Tensor* largest = nullptr;
-  for_each_tensor(test, [&](const Tensor& tensor) {
-    if (largest == nullptr || tensor.size() > largest->size()) largest = &tensor;
-  });
-  return largest == nullptr ? "" : to_string(largest->shape());
-}
+// Each costs a restart, and up to a budget of shrinking.
+constexpr int kMostIsolations = 5;
 
 // Multiprecision decides every failure that is reported.
 void confirm(Failure& failure, const Declaration& declaration) {
@@ -42,14 +22,6 @@ void confirm(Failure& failure, const Declaration& declaration) {
                            failure.verdict.lines.at(0));
   }
   failure.verdict = precise;
-}
-
-Failure isolated(const Failure& first, const Isolation& isolation) {
-  Failure failure = isolate(first, isolation);
-  if (case_size(failure.smallest) < case_size(first.smallest)) {
-    failure.shrunk_from = largest_shape(first.smallest);
-  }
-  return failure;
 }
 
 // The cases of a check that fit the shape budget. Once it is spent, the structures already sent
@@ -85,76 +57,188 @@ class CaseSource {
   std::vector<std::pair<int, int>> sent_;
 };
 
-}  // namespace
+class Search {
+ public:
+  Search(const Check& check, Backend& backend, const Declaration& declaration,
+         const SearchOptions& options)
+      : check_(check),
+        backend_(backend),
+        declaration_(declaration),
+        options_(options),
+        shapes_(options.max_shapes),
+        source_(check, options.seed, shapes_) {}
 
-void CheckResult::record(const Case& test, const std::vector<Reply>& replies,
-                         const Verdict& verdict, const Declaration& declaration, bool diagnoses) {
-  ++cases;
-  terms += verdict.terms;
-  worst_share = std::max(worst_share, verdict.worst_share);
-  if (verdict.length > 0) {
-    double& share = share_by_length[static_cast<int64_t>(std::bit_ceil<uint64_t>(verdict.length))];
-    share = std::max(share, verdict.worst_share);
+  CheckResult run() {
+    for (int index = 0; index < check_.count && !is_over_ && !cancelled(); ++index) {
+      if (const std::optional<Case> test = source_.next(index)) try_case(*test);
+    }
+    std::ranges::stable_sort(failures_, std::greater(),
+                             [](const Failure& failure) { return failure.verdict.outcome; });
+    if (failures_.empty()) return std::move(result_);
+    result_.failure = std::move(failures_.front());
+    std::move(failures_.begin() + 1, failures_.end(), std::back_inserter(result_.further));
+    return std::move(result_);
   }
-  histogram.resize(std::max(histogram.size(), verdict.histogram.size()));
-  for (size_t bin = 0; bin < verdict.histogram.size(); ++bin) {
-    histogram[bin] += verdict.histogram[bin];
+
+ private:
+  struct Answer {
+    std::vector<Reply> replies;
+    Verdict verdict;
+  };
+
+  bool cancelled() const { return options_.cancelled && options_.cancelled(); }
+
+  Answer ask(const Case& test) {
+    using Clock = std::chrono::steady_clock;
+    Answer answer{run_case(test, backend_)};
+    // An interrupt ends the worker, which is no fault of the backend's.
+    if (cancelled()) return answer;
+    if (options_.observe) options_.observe(test, answer.replies);
+    const Clock::time_point start = Clock::now();
+    answer.verdict = judge(test, answer.replies, declaration_, options_.oracle);
+    result_.judge_seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    return answer;
   }
-  for (const std::string& feature : features_of(test, declaration)) ++reached[feature];
-  if (verdict.outcome <= outcome) return;
-  outcome = verdict.outcome;
-  if (outcome == Outcome::kUnsupported && !verdict.lines.empty()) note = verdict.lines.front();
-  if (!verdict.failed()) return;
-  failure = Failure{test, replies, verdict};
-  if (diagnoses && outcome == Outcome::kFail) {
-    failure->conforms_under = conforming_departures(test, replies, declaration);
+
+  // A stuck backend fails the case again, and a fresh one does not. A race is neither.
+  Answer unless_stuck(const Case& test, Answer answer) {
+    if (!options_.restarts_if_stuck || !backend_.has_failed || !answer.verdict.failed()) {
+      return answer;
+    }
+    if (answer.verdict.outcome == Outcome::kFail && !ask(test).verdict.failed()) return answer;
+    backend_.reset();
+    backend_.has_failed = false;
+    return ask(test);
   }
-}
+
+  const Excuse* excuse(const Case& test, const Answer& answer) {
+    return result_.excuse(test, answer.replies, answer.verdict, declaration_, options_.excuses);
+  }
+
+  bool is_known(const Case& test, const Answer& answer) const {
+    return std::ranges::any_of(failures_, [&](const Failure& failure) {
+      return excuse_for(failure).covers(test, answer.replies, answer.verdict.outcome, declaration_);
+    });
+  }
+
+  void try_case(const Case& test) {
+    if (hanging_ != nullptr && all_hold(hanging_->when, Facts::of(test, declaration_))) {
+      return try_without(hanging_->when, test);
+    }
+    Answer answer = ask(test);
+    if (cancelled()) return;
+    const Excuse* excused = excuse(test, answer);
+    const bool is_new = excused == nullptr && !is_known(test, answer);
+    if (is_new) {
+      answer = unless_stuck(test, std::move(answer));
+      if (cancelled()) return;
+      excused = excuse(test, answer);
+    }
+    const Outcome outcome = answer.verdict.outcome;
+    if (excused == nullptr)
+      result_.record(test, answer.replies, answer.verdict, declaration_, false);
+    if (is_new && excused == nullptr && is_failure(outcome)) {
+      add_failure({test, std::move(answer.replies), std::move(answer.verdict)});
+    }
+    // After a crash or a timeout, the backend is a fresh one anyway.
+    if (is_failure(outcome)) backend_.has_failed = outcome == Outcome::kFail;
+    if (excused == nullptr) return;
+    if (outcome == Outcome::kTimeout) hanging_ = excused;
+    try_without(excused->when, test);
+  }
+
+  // An excused case shows nothing about its other choices, so they get a case of their own.
+  void try_without(const Conditions& when, const Case& test) {
+    if (when.empty() || is_in_stand_in_) return;
+    is_in_stand_in_ = true;
+    bool is_done = false;
+    put_choices_back(test, declaration_, [&](const Case& plainer) {
+      if (is_done || all_hold(when, Facts::of(plainer, declaration_))) return false;
+      is_done = true;
+      if (shapes_.spend(plainer)) try_case(plainer);
+      return false;
+    });
+    is_in_stand_in_ = false;
+  }
+
+  // What is left out of the rest of the search, once this failure has been found.
+  static Excuse excuse_for(const Failure& failure) {
+    Excuse excuse{{failure.verdict.outcome}, failure.trigger.value_or(Conditions())};
+    if (failure.conforms_under.empty()) return excuse;
+    std::erase_if(excuse.when, std::mem_fn(&Condition::is_size));
+    excuse.under = rules_of(failure.conforms_under.front());
+    return excuse;
+  }
+
+  void add_failure(const Failure& found) {
+    Failure failure = found;
+    if (options_.shrink && check_.kind.shrinks && found.verdict.outcome != Outcome::kTimeout) {
+      const auto earlier = [&](int back) { return source_.earlier(back); };
+      failure = isolate(found, {backend_, declaration_, options_, shapes_, earlier});
+    }
+    if (case_size(failure.smallest) < case_size(found.smallest)) {
+      failure.shrunk_from = largest_shape(found.smallest);
+    }
+    if (failure.trigger) {
+      failure.trigger = narrowed_to(*failure.trigger, Facts::of(found.smallest, declaration_));
+    }
+    confirm(failure, declaration_);
+    const Failure& kept = keep(std::move(failure));
+    const Excuse excuse = excuse_for(kept);
+    is_over_ = !options_.looks_further || !kept.trigger || ++isolations_ == kMostIsolations ||
+               kept.verdict.outcome != Outcome::kFail || excuse.is_unconditional() ||
+               (excuse.when.empty() && kept.check_would_pass);
+  }
+
+  // Two failures are taken for one where a departure explains both, or where one's trigger holds
+  // of the other's smallest case. What both need is then the trigger.
+  const Failure& keep(Failure failure) {
+    const Facts facts = Facts::of(failure.smallest, declaration_);
+    for (Failure& earlier : failures_) {
+      if (!failure.trigger || !earlier.trigger) break;
+      const Excuse departure{{Outcome::kFail}, {}, excuse_for(earlier).under};
+      const bool is_explained =
+          !departure.under.empty() && departure.covers(failure.smallest, failure.replies,
+                                                       failure.verdict.outcome, declaration_);
+      const bool is_alike = departure.under.empty() &&
+                            failure.verdict.outcome == earlier.verdict.outcome &&
+                            failure.verdict.cause == earlier.verdict.cause &&
+                            all_hold(*failure.trigger, Facts::of(earlier.smallest, declaration_));
+      if (!is_explained && !is_alike) continue;
+      if (is_alike) {
+        diagnose(failure, check_, backend_, declaration_, options_, shapes_);
+        return earlier = std::move(failure);
+      }
+      earlier.trigger = narrowed_to(*earlier.trigger, facts);
+      std::erase_if(*earlier.trigger, [&](const Condition& condition) {
+        return !condition.is_size() && std::ranges::count(*failure.trigger, condition) == 0;
+      });
+      return earlier;
+    }
+    diagnose(failure, check_, backend_, declaration_, options_, shapes_);
+    return failures_.emplace_back(std::move(failure));
+  }
+
+  const Check& check_;
+  Backend& backend_;
+  const Declaration& declaration_;
+  const SearchOptions& options_;
+  ShapeBudget shapes_;
+  CaseSource source_;
+  CheckResult result_;
+  std::vector<Failure> failures_;
+  // An excuse that has covered a timeout. No more of its cases are waited for.
+  const Excuse* hanging_ = nullptr;
+  int isolations_ = 0;
+  bool is_in_stand_in_ = false;
+  bool is_over_ = false;
+};
+
+}  // namespace
 
 CheckResult run_check(const Check& check, Backend& backend, const Declaration& declaration,
                       const SearchOptions& options) {
-  using Clock = std::chrono::steady_clock;
-  const auto cancelled = [&] { return options.cancelled && options.cancelled(); };
-  ShapeBudget shapes(options.max_shapes);
-  CaseSource source(check, options.seed, shapes);
-  CheckResult result;
-  for (int index = 0; index < check.count && !result.failure && !cancelled(); ++index) {
-    const std::optional<Case> test = source.next(index);
-    if (!test) continue;
-    const std::vector<Reply> replies = run_case(*test, backend);
-    // An interrupt ends the worker, which is no fault of the backend's.
-    if (cancelled()) break;
-    if (options.observe) options.observe(*test, replies);
-    const Clock::time_point start = Clock::now();
-    const Verdict verdict = judge(*test, replies, declaration, options.oracle);
-    result.judge_seconds += std::chrono::duration<double>(Clock::now() - start).count();
-    result.record(*test, replies, verdict, declaration, false);
-  }
-  if (!result.failure) return result;
-  if (options.shrink && check.kind.shrinks && result.outcome != Outcome::kTimeout) {
-    const auto earlier = [&](int back) { return source.earlier(back); };
-    result.failure = isolated(*result.failure, {backend, declaration, options, shapes, earlier});
-  }
-  confirm(*result.failure, declaration);
-  diagnose(*result.failure, check, backend, declaration, options, shapes);
-  return result;
-}
-
-int64_t case_size(const Case& test) {
-  int64_t elements = 0;
-  for_each_tensor(test, [&](const Tensor& tensor) { elements += tensor.size(); });
-  return elements;
-}
-
-std::vector<std::string> describe(const Failure& failure) {
-  std::vector<std::string> lines = describe(failure.smallest, failure.verdict);
-  lines.insert(lines.end(), failure.verdict.lines.begin(), failure.verdict.lines.end());
-  if (!failure.conforms_under.empty()) lines.push_back(diagnosis_line(failure));
-  if (!failure.repeats) {
-    lines.emplace_back(
-        "a fresh backend did not repeat this: suspect a race, or an earlier check's calls");
-  }
-  return lines;
+  return Search(check, backend, declaration, options).run();
 }
 
 }  // namespace opconform

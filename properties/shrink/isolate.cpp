@@ -1,6 +1,9 @@
 #include "properties/shrink/isolate.hpp"
 
+#include <algorithm>
+
 #include "properties/shrink/shrink.hpp"
+#include "properties/triggers/trigger.hpp"
 
 namespace opconform {
 namespace {
@@ -19,8 +22,10 @@ class Isolator {
 
   Failure run() {
     // Most failures depend on nothing earlier, and one restart shows it.
-    if (auto confirmed = attempt(shrunk(first_, false).smallest, true)) return *confirmed;
-    if (auto alone = attempt(first_.smallest, true)) return shrunk(*alone, true);
+    if (auto confirmed = attempt(shrunk(first_, false).smallest, true)) {
+      return with_trigger(*confirmed);
+    }
+    if (auto alone = attempt(first_.smallest, true)) return with_trigger(shrunk(*alone, true));
     if (auto with_history = after_earlier_cases()) return shrunk(*with_history, true);
     if (auto with_history = after_itself()) return shrunk(*with_history, true);
     Failure unrepeated = first_;
@@ -33,7 +38,11 @@ class Isolator {
 
   // The failure, if this case fails in the way that the first did.
   std::optional<Failure> attempt(const Case& test, bool fresh) {
-    if (cancelled() || !with_.shapes.spend(test)) return std::nullopt;
+    if (cancelled()) return std::nullopt;
+    if (!with_.shapes.spend(test)) {
+      is_hindered_ = true;
+      return std::nullopt;
+    }
     if (fresh) with_.backend.reset();
     std::vector<Reply> replies = run_case(test, with_.backend);
     Verdict verdict = judge(test, replies, with_.declaration, Oracle::kAuto);
@@ -44,7 +53,20 @@ class Isolator {
         verdict.cause != first_.verdict.cause) {
       return std::nullopt;
     }
+    // Shrinking must not end at a defect that is known already.
+    const auto is_excused = [&](const Excuse& excuse) {
+      return excuse.covers(test, replies, verdict.outcome, with_.declaration);
+    };
+    if (std::ranges::any_of(with_.options.excuses, is_excused)) return std::nullopt;
     return Failure{test, std::move(replies), std::move(verdict)};
+  }
+
+  // A law's case keeps choices that it does not need, as does one whose shrinking was hindered.
+  Failure with_trigger(Failure failure) const {
+    if (failure.smallest.law.empty() && !is_hindered_) {
+      failure.trigger = trigger_of(failure.smallest, with_.declaration);
+    }
+    return failure;
   }
 
   Failure shrunk(const Failure& start, bool fresh) {
@@ -55,7 +77,9 @@ class Isolator {
       if (failure) best = std::move(*failure);
       return failure.has_value();
     };
-    shrink(start.smallest, with_.declaration, still_fails,
+    // The choices come first, as the budget may run out on the data.
+    put_choices_back(start.smallest, with_.declaration, still_fails);
+    shrink(Case(best.smallest), with_.declaration, still_fails,
            [&] { return spent_ >= kShrinkBudget || cancelled(); });
     return best;
   }
@@ -86,6 +110,7 @@ class Isolator {
   const Failure& first_;
   const Isolation& with_;
   int64_t spent_ = 0;
+  bool is_hindered_ = false;  // by --max-shapes
 };
 
 }  // namespace
