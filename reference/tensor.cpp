@@ -34,7 +34,14 @@ struct Boolean : Plain<uint8_t> {
 template <DType kType>
 struct Sixteen {
   using Stored = uint16_t;
-  static double decode(uint16_t bits) { return decode_16(kType, bits); }
+  static double decode(uint16_t bits) {
+    static const std::vector<float> table = [] {
+      std::vector<float> all;
+      for (int i = 0; i <= UINT16_MAX; ++i) all.push_back(static_cast<float>(decode_16(kType, i)));
+      return all;
+    }();
+    return table[bits];
+  }
   static uint16_t encode(double value) { return encode_16(kType, value); }
   static uint16_t encode(int64_t value) {
     return encode(round_to(kType, static_cast<Wide>(value), Direction::kNearest));

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "properties/explain/describe.hpp"
-#include "properties/judge/judge.hpp"
 
 namespace opconform {
 namespace {
@@ -26,25 +25,15 @@ unsigned flag_of(double special) {
 
 }  // namespace
 
-void Interval::allow_overflow(bool upward, bool downward, const Contract& contract) {
-  if (!upward && !downward) return;
-  if (upward) also |= kPlusInfinity;
-  if (downward) also |= kMinusInfinity;
-  if ((upward && downward) || contract.may_overflow_to_nan()) also |= kNan;
-  // Rounding toward zero stops at the largest value too, and what is added later is then unknown.
-  if (contract.may_saturate() || contract.rounding != Contract::Rounding::kNearest) {
-    also |= kAnyFinite;
-  }
-}
-
 Comparison::Comparison(DType dtype, const Contract& contract, Tier tier)
-    : dtype_(dtype), contract_(contract), doubt_(tier == Tier::kHardware ? kHardwareDoubt : 0) {}
+    : dtype_(dtype),
+      last_(is_real(dtype) ? step_in(dtype, contract) : Step{}),
+      tiny_(flush_threshold(dtype, contract)),
+      doubt_(tier == Tier::kHardware ? kHardwareDoubt : 0) {}
 
 std::pair<double, double> Comparison::ends(const Interval& interval, Wide radius_scale) const {
   const auto rounded = [&](Wide end, Direction outward, bool outward_is_toward_zero) {
-    const bool directed =
-        contract_.rounding == Contract::Rounding::kStochastic ||
-        (contract_.rounding == Contract::Rounding::kTowardZero && outward_is_toward_zero);
+    const bool directed = outward_is_toward_zero ? last_.may_round_inward : last_.may_round_outward;
     return round_to(dtype_, end, directed ? outward : Direction::kNearest);
   };
   const Wide radius = std::isfinite(interval.centre) ? interval.radius * radius_scale : 0;
@@ -56,22 +45,29 @@ std::pair<double, double> Comparison::ends(const Interval& interval, Wide radius
 bool Comparison::admits(double value, const Interval& interval, Wide radius_scale) const {
   const bool finite = std::isfinite(value);
   if ((interval.also & (finite ? Interval::kAnyFinite : flag_of(value))) != 0) return true;
+  if ((interval.also & Interval::kAnyTiny) != 0 && std::abs(value) < tiny_) return true;
   if (std::isnan(interval.centre)) return std::isnan(value);
   const auto [low, high] = ends(interval, radius_scale);
   if (low <= value && value <= high) return true;
   const Format& format = format_of(dtype_);
   if (std::isnan(value)) {
-    return contract_.may_overflow_to_nan() && (std::isinf(low) || std::isinf(high));
+    return last_.may_overflow_to_nan && (std::isinf(low) || std::isinf(high));
   }
-  if (std::abs(value) == format.largest && contract_.may_saturate()) {
+  if (std::abs(value) == format.largest && last_.may_saturate) {
     return value > 0 ? high > value : low < value;
   }
   // Hardware may decide that a result is tiny before it rounds it up to the smallest normal.
-  return value == 0 && contract_.flushes(dtype_) &&
+  return value == 0 && last_.may_flush &&
          std::abs(interval.centre) - interval.radius * radius_scale < format.smallest_normal;
 }
 
-Comparison::Fit Comparison::fit(double value, const Interval& interval) const {
+Comparison::Fit Comparison::fit(Wide given, const Interval& interval) const {
+  if (!is_real(dtype_)) {
+    const bool is_admitted = std::abs(given - interval.centre) <= interval.radius ||
+                             (interval.also & Interval::kAnyFinite) != 0;
+    return is_admitted ? Fit::kInside : Fit::kOutside;
+  }
+  const auto value = static_cast<double>(given);
   // The usual cases, without the cost of rounding both ends.
   const auto centre = static_cast<double>(interval.centre);
   if (std::abs(value - interval.centre) <= interval.radius / 2 ||
@@ -86,10 +82,10 @@ Comparison::Fit Comparison::fit(double value, const Interval& interval) const {
 Wide Comparison::room(double value, const Interval& interval) const {
   const Format& format = format_of(dtype_);
   if (!(std::abs(value) < format.largest) || (interval.also & Interval::kAnyFinite) != 0 ||
-      (value == 0 && contract_.flushes(dtype_))) {
+      (value == 0 && last_.may_flush)) {
     return HUGE_VALL;
   }
-  const Wide places = contract_.rounding == Contract::Rounding::kNearest ? 1 : 2;
+  const Wide places = last_.may_round_inward ? 2 : 1;
   const Wide last_rounding = places * std::max(std::abs(value), format.smallest_normal) /
                              static_cast<Wide>(uint64_t{1} << format.precision);
   return interval.radius * kRadiusScale + last_rounding;
@@ -102,6 +98,14 @@ double Comparison::share(double value, const Interval& interval) const {
 }
 
 std::string Comparison::expectation(const Interval& interval) const {
+  if (!is_real(dtype_)) {
+    const auto text_of = [&](Wide end) {
+      return element_text(Tensor::of_integers(dtype_, {}, {static_cast<int64_t>(end)}), 0);
+    };
+    return (interval.radius == 0 ? "exactly "
+                                 : text_of(interval.centre - interval.radius) + " to ") +
+           text_of(interval.centre + interval.radius);
+  }
   const auto [low, high] = ends(interval, kRadiusScale);
   std::string text = number_text(dtype_, low);
   if (low < high) {
@@ -116,25 +120,25 @@ std::string Comparison::expectation(const Interval& interval) const {
   return text;
 }
 
-Verdict Comparison::judge(std::string_view name, const Tensor& output, const Shape& shape,
+Verdict Comparison::judge(std::string_view name, const Tensor& output,
                           std::span<const Interval> intervals) const {
-  Verdict verdict = expect_form(name, output, dtype_, shape);
-  if (verdict.failed()) return verdict;
-  const std::vector<double> values = output.reals();
+  Verdict verdict;
   int64_t first = 0;
   int64_t wrong = 0;
   double worst_share = 0;
   bool undecided = false;
-  bool decisive = values.empty();
-  for (int64_t flat = 0; flat < output.size(); ++flat) {
+  bool decisive = intervals.empty();
+  const auto place = [&](int64_t flat, auto value) {
     const Interval& interval = intervals[flat];
     decisive = decisive || (!interval.slack && (interval.also & Interval::kAnyFinite) == 0);
-    if (values[flat] == interval.centre) continue;
-    const Fit placed = fit(values[flat], interval);
+    if (value == interval.centre) return;
+    const Fit placed = fit(value, interval);
     undecided = undecided || placed == Fit::kUndecided;
     if (placed == Fit::kOutside && wrong++ == 0) first = flat;
-    worst_share = std::max(worst_share, share(values[flat], interval));
-  }
+    if (is_real(dtype_)) worst_share = std::max(worst_share, share(value, interval));
+  };
+  is_real(dtype_) ? for_each_centre<double>(output, place)
+                  : for_each_centre<int64_t>(output, place);
   if (wrong > 0) {
     verdict = wrong_element(name, output, first, expectation(intervals[first]), wrong);
   } else if (undecided) {

@@ -5,8 +5,8 @@
 #include <bit>
 #include <cmath>
 
-#include "properties/reduction/bounds.hpp"
 #include "properties/reduction/palettes.hpp"
+#include "reference/enclosure/arithmetic.hpp"
 
 namespace opconform::reduction {
 namespace {

@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "properties/generate/draw.hpp"
+#include "properties/judge/formula.hpp"
 #include "properties/probe/probing.hpp"
 #include "properties/reduction/checks.hpp"
-#include "properties/reduction/judge.hpp"
 #include "properties/reduction/laws.hpp"
 #include "properties/reduction/simplify.hpp"
 #include "properties/table/families.hpp"
@@ -40,9 +41,26 @@ std::vector<std::string> features_of(const Call& call) {
   return features;
 }
 
+// The roundings of equal terms share a sign, so one running total drifts far past a tree's bound.
+CheckKind tree_check() {
+  const auto generate = [](Draw& draw) {
+    const Shape shape = std::vector<Shape>{{1 << 22}, {1 << 20, 2}, {2, 1 << 20}}[draw.index % 3];
+    const std::vector<double> terms(element_count(shape), (1 + draw.data.unit()) / 256);
+    return Case{{{draw.setting.op->name,
+                  {{"x", Tensor::of_reals(draw.setting.dtype, shape, terms)},
+                   {"dims", IntList{shape[0] == 2 ? 1 : 0}},
+                   {"keepdim", false},
+                   {"dtype", None{}}}}}};
+  };
+  return {"tree", "Millions of equal terms, for a backend that promises a tree of partial sums.", 3,
+          generate, [](const Setting& setting) {
+            return setting.contract.tree_summation && is_real(setting.dtype);
+          }};
+}
+
 Op op_of(const std::string& name) {
   using enum Parameter::Kind;
-  return {
+  Op op{
       .name = name,
       .parameters = {{"x", kData, "*"},
                      {.name = "dims", .kind = kList, .optional = true},
@@ -56,11 +74,17 @@ Op op_of(const std::string& name) {
           [](const Call& call, const Contract& contract) {
             return std::vector{evaluate(reduction_of(call, contract.index_type()))};
           },
-      .judge = judge_call,
+      .judge = formula_judge(
+          [](Evaluator& in, const Call& call, DType index_type) {
+            return std::vector{enclose(in, reduction_of(call, index_type))};
+          },
+          {"out"}),
       .checks = checks_of(reducer_named(name)),
       .simplify = simpler_calls,
       .features = features_of,
   };
+  if (adds(reducer_named(name))) op.checks.push_back(tree_check());
+  return op;
 }
 
 }  // namespace

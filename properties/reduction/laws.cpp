@@ -39,13 +39,14 @@ Call doubled(Call call) {
 
 bool is_order_free(Reducer reducer, DType input, const Contract& contract) {
   if (adds(reducer)) return reducer != Reducer::kMean && !is_real(input);
-  return !is_real(input) ||
-         (!contract.flushes(input) && contract.overflow == Contract::Overflow::kInfinity);
+  return !is_real(input) || (flush_threshold(input, contract) == 0 &&
+                             contract.overflow == Contract::Overflow::kInfinity);
 }
 
 // Addition never underflows, so short of overflow each of its roundings scales with the terms.
 bool is_scale_free(Reducer reducer, DType input, const Contract& contract) {
   return adds(reducer) && reducer != Reducer::kMean && is_real(input) &&
+         !Arithmetic(input, contract).narrowing && held_type(input, contract) == input &&
          !contract.nondeterministic && contract.subnormals == Contract::Subnormals::kKeep &&
          contract.rounding != Contract::Rounding::kStochastic;
 }

@@ -10,6 +10,13 @@
 namespace opconform::reduction {
 namespace {
 
+Tensor block_of(const Tensor& x, int64_t first, int64_t count) {
+  Tensor block(x.dtype(), {count});
+  std::copy_n(x.bytes().data() + first * size_of(x.dtype()), block.bytes().size(),
+              block.bytes().data());
+  return block;
+}
+
 Reducer reducer_of(const Canvas& canvas) { return canvas.reduction.reducer; }
 
 // any, all, count_nonzero, and a sum as bool.

@@ -13,6 +13,7 @@
 #include "properties/table/families.hpp"
 #include "reference/spline/basis.hpp"
 #include "reference/spline/calls.hpp"
+#include "reference/spline/formulas.hpp"
 
 namespace opconform {
 namespace spline {
@@ -166,8 +167,10 @@ Op op_of(const std::string& name, const std::vector<std::string>& parameters) {
         .dtypes = real_dtypes(),
         .validate = [](const Call& call,
                        const Contract& contract) { validate(call, contract.index_type()); },
-        .evaluate = [](const Call& call,
-                       const Contract& contract) { return evaluate(call, contract.index_type()); },
+        .evaluate =
+            [](const Call& call, const Contract& contract) {
+              return evaluate(formula_of(call.op), call, contract.index_type());
+            },
         .judge = [](const Call& call, const std::vector<Tensor>& outputs, const Contract& contract,
                     Tier tier) { return judge_call(call, outputs, contract, tier).verdict; },
         .checks = checks_of(name),

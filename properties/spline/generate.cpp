@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "properties/judge/arithmetic.hpp"
 #include "properties/spline/structure.hpp"
+#include "reference/enclosure/arithmetic.hpp"
 
 namespace opconform::spline {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/judge/arithmetic.hpp"
+#include "reference/enclosure/arithmetic.hpp"
 
 namespace opconform::spline {
 namespace {

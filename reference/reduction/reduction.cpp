@@ -3,69 +3,8 @@
 #include <algorithm>
 
 #include "reference/errors.hpp"
-#include "reference/precise.hpp"
-#include "reference/reduction/total.hpp"
 
 namespace opconform::reduction {
-namespace {
-
-std::vector<int64_t> nonzero_counts(const Reduction& reduction) {
-  return fold_exactly(*reduction.x, reduction.grouping, int64_t{0},
-                      [](int64_t& count, auto term) { count += term != 0 ? 1 : 0; });
-}
-
-// A bool tensor holds `count != 0`, so this is `any` too.
-Tensor count_nonzero(const Reduction& reduction) {
-  return Tensor::of_integers(reduction.result, reduction.shape, nonzero_counts(reduction));
-}
-
-Tensor all(const Reduction& reduction) {
-  std::vector<int64_t> counts = nonzero_counts(reduction);
-  for (int64_t& count : counts) count = count == reduction.grouping.length() ? 1 : 0;
-  return Tensor::of_integers(reduction.result, reduction.shape, counts);
-}
-
-template <class Number>
-std::vector<Number> extremes(const Reduction& reduction, Number least, Number greatest) {
-  const bool is_max = reduction.reducer == Reducer::kMax;
-  return fold<Number>(*reduction.x, reduction.grouping, is_max ? least : greatest,
-                      [is_max](Number& best, Number term) {
-                        if (std::isnan(term) || (is_max ? term > best : term < best)) best = term;
-                      });
-}
-
-Tensor extreme(const Reduction& reduction) {
-  if (is_real(reduction.result)) {
-    return Tensor::of_reals(reduction.result, reduction.shape,
-                            extremes(reduction, -HUGE_VAL, HUGE_VAL));
-  }
-  const auto [least, greatest] = limits_of(reduction.result);
-  return Tensor::of_integers(reduction.result, reduction.shape,
-                             extremes(reduction, least, greatest));
-}
-
-// Wrapping once, at the end, gives what wrapping each term and each partial sum would.
-Tensor integer_sum(const Reduction& reduction) {
-  const auto add = [&](int64_t& sum, auto term) {
-    if (!std::is_integral_v<decltype(term)> && !converts_to(reduction.result, term)) return;
-    sum = static_cast<int64_t>(static_cast<uint64_t>(sum) + static_cast<int64_t>(term));
-  };
-  return Tensor::of_integers(reduction.result, reduction.shape,
-                             fold_exactly(*reduction.x, reduction.grouping, int64_t{0}, add));
-}
-
-// A sum converts each term to the result type first, and a mean does not.
-Tensor real_sum(const Reduction& reduction) {
-  const Tensor terms =
-      reduction.reducer == Reducer::kMean ? *reduction.x : reduction.x->as(reduction.result);
-  std::vector<Precise> values;
-  for (const auto& total : reduction.add_up<Total<Precise>>(terms)) {
-    values.push_back(total.over(reduction.divisor()));
-  }
-  return rounded_tensor(reduction.result, reduction.shape, values);
-}
-
-}  // namespace
 
 const std::vector<std::string>& op_names() {
   static const std::vector<std::string> names{
@@ -116,33 +55,43 @@ Reduction reduction_of(const Call& call, DType index_type) {
   const Reducer reducer = reducer_named(call.op);
   const Tensor& x = call.tensor("x");
   const std::vector<bool> reduced = reduced_axes(call);
-  const Grouping grouping(x.shape(), reduced);
+  const Grouping grouping(x.shape(), reduced, call.get<bool>("keepdim"));
   require_valid(grouping.length() > 0 || !selects(reducer), "an empty axis has no min or max");
   if (grouping.outputs() > kMaxOutputs) {
     throw UserError(fmt::format("{}: {} outputs are past the limit of {}", call.op,
                                 grouping.outputs(), kMaxOutputs));
   }
-  const bool keepdim = call.get<bool>("keepdim");
-  Shape shape;
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (!reduced[axis] || keepdim) shape.push_back(reduced[axis] ? 1 : x.extent(axis));
-  }
   std::optional<DType> requested;
   if (call.has("dtype")) requested = dtype_named(call.get<std::string>("dtype"));
-  return {reducer, &x, grouping, shape, result_type(reducer, x.dtype(), requested, index_type)};
+  return {reducer, &x, grouping, grouping.shape(),
+          result_type(reducer, x.dtype(), requested, index_type)};
 }
 
-bool converts_to(DType integer, Wide value) {
-  const auto [least, greatest] = limits_of(integer);
-  return value > Wide(least) - 1 && value < Wide(greatest) + 1;
+Enclosure enclose(Evaluator& in, const Reduction& reduction) {
+  const auto& [reducer, x, over, shape, result] = reduction;
+  switch (reducer) {
+    case Reducer::kAny:
+      return in.any(*x, over);
+    case Reducer::kAll:
+      return in.all(*x, over);
+    case Reducer::kSum:
+      return in.sum(*x, over, result);
+    case Reducer::kMean:
+      return in.mean(*x, over, result);
+    case Reducer::kNanSum:
+      return in.sum(Evaluator::without_nan(*x), over, result);
+    case Reducer::kCountNonzero:
+      return in.count_nonzero(*x, over, result);
+    case Reducer::kMin:
+      return in.min(*x, over);
+    default:
+      return in.max(*x, over);
+  }
 }
 
 Tensor evaluate(const Reduction& reduction) {
-  if (selects(reduction.reducer)) return extreme(reduction);
-  if (reduction.reducer == Reducer::kAll) return all(reduction);
-  // A sum of bools as bool is their `or`.
-  if (!adds(reduction.reducer) || reduction.result == DType::kBool) return count_nonzero(reduction);
-  return is_real(reduction.result) ? real_sum(reduction) : integer_sum(reduction);
+  Evaluator exact = Evaluator::reference();
+  return enclose(exact, reduction).rounded();
 }
 
 }  // namespace opconform::reduction

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "reference/call.hpp"
-#include "reference/reduction/grouping.hpp"
+#include "reference/enclosure/evaluator.hpp"
 
 namespace opconform::reduction {
 
@@ -38,14 +38,6 @@ struct Reduction {
   DType result;
 
   int64_t divisor() const { return reducer == Reducer::kMean ? grouping.length() : 1; }
-  // For each output, a State after add(term) for each term of `terms`, which has x's shape.
-  template <class State>
-  std::vector<State> add_up(const Tensor& terms) const {
-    const bool skips_nan = reducer == Reducer::kNanSum;
-    return fold_exactly(terms, grouping, State{}, [skips_nan](State& state, auto term) {
-      if (!skips_nan || !std::isnan(term)) state.add(term);
-    });
-  }
 };
 
 // These three throw InvalidInput, and the last throws UserError past kMaxOutputs.
@@ -53,8 +45,7 @@ std::vector<bool> reduced_axes(const Call& call);
 DType result_type(Reducer reducer, DType input, std::optional<DType> requested, DType index_type);
 Reduction reduction_of(const Call& call, DType index_type);
 
-// Whether dropping the fraction leaves a value of the type. If not, the conversion is undefined.
-bool converts_to(DType integer, Wide value);
+Enclosure enclose(Evaluator& in, const Reduction& reduction);
 
 // The result, correctly rounded. A term whose conversion is undefined counts as 0.
 Tensor evaluate(const Reduction& reduction);

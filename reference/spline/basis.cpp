@@ -15,9 +15,4 @@ Grid::Grid(const Call& call)
 
 int64_t Grid::slots() const { return element_count(Shape(sizes.size(), degree + 1)); }
 
-int Grid::piece_of(int64_t s, int64_t d) const {
-  for (; d > 0; --d) s /= degree + 1;
-  return static_cast<int>(s % (degree + 1));
-}
-
 }  // namespace opconform::spline

@@ -1,4 +1,4 @@
-// The eight spline ops as calls: their domain, their results' shapes and their values.
+// The eight spline ops as calls: their domain and their results' shapes.
 #pragma once
 
 #include <map>
@@ -35,8 +35,5 @@ struct Result {
 
 // Without the gradients of inputs that are none.
 std::vector<Result> results_of(const Call& call);
-
-// In multiprecision, rounded once.
-std::vector<Tensor> evaluate(const Call& call, DType index_type);
 
 }  // namespace opconform::spline

@@ -7,7 +7,6 @@
 #include <random>
 
 #include "reference/errors.hpp"
-#include "reference/reduction/total.hpp"
 
 namespace opconform::reduction {
 namespace {
@@ -171,12 +170,9 @@ TEST(Reduction, NamesWhyACallIsInvalid) {
   EXPECT_THROW(run(call_of("sum", Tensor(kBool, {kMaxOutputs + 1, 0}), IntList{1})), UserError);
 }
 
-TEST(Reduction, TallyFindsTheCommonQuantum) {
-  Tally<double> tally;
-  for (const double term : {24.0, 0.0, -0.75, kInf, 8.0}) tally.add(term);
-  EXPECT_EQ(tally.quantum, 0.25);
-  EXPECT_EQ(tally.magnitude, 32.75);
-  EXPECT_EQ(tally.nonzero, 3);
+TEST(Reduction, LowestBitIsThePowerOfTwoThatDivides) {
+  EXPECT_EQ(lowest_bit_of(-0.75), 0.25);
+  EXPECT_EQ(lowest_bit_of(8), 8);
   EXPECT_EQ(lowest_bit_of(0x3p-1074), 0x1p-1074);
 }
 

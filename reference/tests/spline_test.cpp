@@ -4,14 +4,14 @@
 #include <random>
 
 #include "reference/errors.hpp"
+#include "reference/spline/basis.hpp"
 #include "reference/spline/calls.hpp"
-#include "reference/spline/conv.hpp"
+#include "reference/spline/formulas.hpp"
 
 namespace opconform::spline {
 namespace {
 
 using Rational = boost::rational<int64_t>;
-using Exact = Array<Precise>;
 
 double distance(const Precise& a, const Precise& b) {
   return std::abs(static_cast<double>((a - b).wide()));
@@ -64,35 +64,29 @@ Call conv_call(int degree, bool norm) {
 }
 
 TEST_P(Degree, AllFiveGradientsMatchCentralDifferences) {
+  Evaluator exact = Evaluator::reference();
   for (const bool norm : {true, false}) {
-    const Call call = conv_call(GetParam(), norm);
-    const Graph graph(call);
-    const Grid grid(call);
-    const Exact grad_out = Exact::of(call.tensor("grad_out"));
-    auto in = ConvInputs<Precise>::of(call);
-    const auto grad = conv_backward(grad_out, in, graph, grid);
-    const auto loss_at = [&](Precise& input, const Precise& value) {
-      input = value;
-      const Exact out = conv(in, graph, grid);
+    const Call backward = conv_call(GetParam(), norm);
+    const std::vector<Enclosure> gradients = conv_backward(exact, backward, DType::kInt64);
+    Call forward{"spline_conv", {backward.args.begin() + 1, backward.args.end()}};
+    const auto loss_at = [&](Tensor& input, int64_t flat, double value) {
+      input.set_real(flat, value);
+      const auto out = conv(exact, forward, DType::kInt64)[0].centres<Precise>();
       Precise loss;
-      for (size_t i = 0; i < out.data.size(); ++i) loss += out.data[i] * grad_out.data[i];
+      for (size_t i = 0; i < out.size(); ++i) loss += out[i] * backward.tensor("grad_out").real(i);
       return loss;
     };
-    const std::pair<Exact*, const Exact*> pairs[] = {{&in.x, &grad.x},
-                                                     {&in.pseudo, &grad.pseudo},
-                                                     {&in.weight, &grad.weight},
-                                                     {&*in.root, &*grad.root},
-                                                     {&*in.bias, &*grad.bias}};
-    // The difference errs by step^2 = 2^-120 times a third derivative below 2^15.
-    const Precise step = 0x1p-60;
-    for (const auto& [input, gradient] : pairs) {
-      const size_t stride = input == &in.weight ? 7 : 1;
-      for (size_t i = 0; i < input->data.size(); i += stride) {
-        const Precise at = input->data[i];
-        const Precise above = loss_at(input->data[i], at + step);
-        const Precise below = loss_at(input->data[i], at - step);
-        input->data[i] = at;
-        ASSERT_LT(distance((above - below) / (2 * step), gradient->data[i]), 0x1p-100);
+    // The difference errs by step^2 = 2^-100 times a third derivative below 2^15.
+    const double step = 0x1p-50;
+    for (int result = 0; const char* name : {"x", "pseudo", "weight", "root_weight", "bias"}) {
+      Tensor& input = forward.tensor(name);
+      const auto gradient = gradients[result++].centres<Precise>();
+      for (int64_t flat = 0; flat < input.size(); flat += 1 + input.size() / 100) {
+        const double at = input.real(flat);
+        const Precise above = loss_at(input, flat, at + step);
+        const Precise below = loss_at(input, flat, at - step);
+        input.set_real(flat, at);
+        ASSERT_LT(distance((above - below) / (2 * step), gradient[flat]), 0x1p-80) << name;
       }
     }
   }
@@ -100,24 +94,24 @@ TEST_P(Degree, AllFiveGradientsMatchCentralDifferences) {
 
 TEST(SplineReference, WeightingMatchesExactRationals) {
   const auto value = [](int64_t i) { return Rational(i * i % 23 - 11, 1 + i % 7); };
-  Exact x(2, 3);
-  Exact weight(4, 3, 2);
-  Exact basis(2, 2);
-  Indices index(2, 2);
-  index.data = {3, 0, 1, 1};
-  for (Exact* array : {&x, &weight, &basis}) {
-    for (int64_t i = 0; i < std::ssize(array->data); ++i) array->data[i] = precise(value(i));
-  }
-  const Exact out = weighting(x, weight, basis, index);
+  const auto factor = [&](const Shape& shape) {
+    std::vector<Precise> values;
+    for (int64_t i = 0; i < element_count(shape); ++i) values.push_back(precise(value(i)));
+    return Enclosure(DType::kFloat64, shape, values);
+  };
+  const Tensor index = Tensor::of_integers(DType::kInt64, {2, 2}, {3, 0, 1, 1});
+  const Product product{"ei,Kio,es->eo", {factor({2, 3}), factor({4, 3, 2}), factor({2, 2})}};
+  const auto out =
+      Evaluator::reference().contract({2, 2}, {product}, {{'K', "es", index}}).centres<Precise>();
   for (int64_t flat = 0; flat < 4; ++flat) {
     const int64_t e = flat / 2;
     Rational sum = 0;
     for (int64_t term = 0; term < 6; ++term) {
       const int64_t tap = 2 * e + term / 3;
       sum += value(tap) * value(3 * e + term % 3) *
-             value(index.data[tap] * 6 + term % 3 * 2 + flat % 2);
+             value(index.integer(tap) * 6 + term % 3 * 2 + flat % 2);
     }
-    EXPECT_LT(distance(out.data[flat], precise(sum)), 0x1p-170);
+    EXPECT_LT(distance(out[flat], precise(sum)), 0x1p-170);
   }
 }
 

@@ -69,8 +69,9 @@ std::vector<const Variant*> peers_on(
   return peers;
 }
 
-// The plain implementation, in the fault's own ONNX dialect.
+// The plain implementation, in the fault's own ONNX dialect, and with a tree if it promises one.
 const Variant& counterpart_of(const Variant& fault) {
+  if (fault.contract.find("tree") != std::string::npos) return variant_named("tree_of_blocks");
   return variant_named(fault.contract.find("popart") == std::string::npos ? "plain"
                                                                           : "popart_dialect");
 }

@@ -1,10 +1,13 @@
-#include "reference/reduction/grouping.hpp"
+#include "reference/enclosure/grouping.hpp"
 
 #include <array>
 
-namespace opconform::reduction {
+namespace opconform {
 
-Grouping::Grouping(const Shape& shape, const std::vector<bool>& reduced) {
+Grouping::Grouping(const Shape& shape, const std::vector<bool>& reduced, bool keepdim) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!reduced[axis] || keepdim) shape_.push_back(reduced[axis] ? 1 : shape[axis]);
+  }
   bool last_reduced = false;
   for (size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] == 1) continue;
@@ -60,11 +63,4 @@ std::vector<int32_t> Grouping::outputs_of(int64_t first, int64_t count) const {
   return outputs;
 }
 
-Tensor block_of(const Tensor& x, int64_t first, int64_t count) {
-  Tensor block(x.dtype(), {count});
-  std::copy_n(x.bytes().data() + first * size_of(x.dtype()), block.bytes().size(),
-              block.bytes().data());
-  return block;
-}
-
-}  // namespace opconform::reduction
+}  // namespace opconform
