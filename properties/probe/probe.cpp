@@ -155,7 +155,17 @@ class Probe {
   }
 
  private:
-  Declaration base() const { return contract_from(findings_).overridden_by(options_.asked.rules); }
+  Declaration base() const {
+    Declaration contract = contract_from(findings_).overridden_by(options_.asked.rules);
+    for (const Finding& one : findings_) {
+      if (one.value.empty() || contract_key_named(one.key).weakens) continue;
+      // A promise that an experiment saw broken is withdrawn.
+      if (!admits(one.key, one.value, contract.contract_for(one.op, one.dtype).get(one.key))) {
+        contract.rules.push_back({one.op, one.key, one.value});
+      }
+    }
+    return contract;
+  }
 
   const Options& options_;
   std::vector<Part> parts_;

@@ -124,6 +124,14 @@ Observation rounding_of(const Bench& bench, const Adder& adder) {
 Observation adder_of(const Bench& bench, const Adder& adder) {
   Observation seen = rounding_of(bench, adder);
   if (!seen.value.empty()) seen.value = seen.value == "toward_zero" ? "truncating" : "rounding";
+  if (seen.value != "truncating") return seen;
+  // A bound may admit one truncation. Here they add up, which shows whether the key is needed.
+  const double last_place = std::ldexp(1, 1 - format_of(bench.dtype()).precision);
+  std::vector<double> terms(32, last_place * 15 / 16);
+  terms[0] = 1;
+  const Wide kept = (sums_of(bench, adder, terms, std::ssize(terms))[0] - 1) / last_place;
+  seen.evidence +=
+      fmt::format(", and 29 last places in small terms add {}", static_cast<double>(kept));
   return seen;
 }
 

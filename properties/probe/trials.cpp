@@ -122,10 +122,12 @@ Sighting observe_summation(const Bench& bench) {
   if (probing.folds == nullptr || probing.adders.empty() || bench.dtype() != DType::kFloat32) {
     return std::nullopt;
   }
-  std::vector<double> terms(1 << 18, 1);
-  terms[0] = 0x1p24;
-  const Tensor x = Tensor::of_reals(bench.dtype(), {std::ssize(terms)}, terms);
-  const Trial trial(bench.backend, {{{probing.folds(bench.op(), x)}}});
+  constexpr int64_t kLength = 1 << 18;
+  Tensor terms = Tensor::of_reals(bench.dtype(), {2, kLength}, std::vector<double>(2 * kLength, 1));
+  terms.set_real(0, 0x1p24);
+  std::vector<Case> cases;
+  for (const Adder& adder : probing.adders) cases.push_back({{adder.call(bench.op(), terms)}});
+  const Trial trial(bench.backend, std::move(cases));
   Contract contract = bench.setting.contract;
   if (trial.misfits(contract) > 0) return Observation{"", "a long sum is wrong"};
   contract.tree_summation = true;
