@@ -22,7 +22,8 @@ class Confirmation {
     for (const Check& check : checks_for(under(setting, contract()))) {
       (mends(check, false) ? passing_ : failing).push_back(check);
     }
-    // A lost subnormal term looks like a flush, so one is believed only if it leaves no fault.
+    // A lost term can look like a flush, or like a rounding. So a departure that goes against an
+    // experiment is believed only if it leaves no fault.
     const auto before = std::ssize(needs_);
     if (std::ranges::all_of(failing, [&](const Check& check) { return mends(check, true); })) {
       passing_.insert(passing_.end(), failing.begin(), failing.end());
@@ -78,9 +79,9 @@ class Confirmation {
         .failure;
   }
 
-  bool mends(const Check& check, bool may_flush) {
+  bool mends(const Check& check, bool may_overrule) {
     reruns_ = 0;
-    may_flush_ = may_flush;
+    may_overrule_ = may_overrule;
     return passes(check, kMostDepartures);
   }
 
@@ -117,7 +118,8 @@ class Confirmation {
     if (!contract_key_named(rule.key).weakens || is_seen) return true;
     if (rule.value == "float16" || rule.value == "any") return is_seen_anywhere;
     if (!is_tested) return departure.explains || departure.breadth <= Breadth::kLastPlaces;
-    if (rule.key == "subnormals") return may_flush_ && departure.breadth == Breadth::kShownFlush;
+    if (!may_overrule_) return false;
+    if (rule.key == "subnormals") return departure.breadth == Breadth::kShownFlush;
     // Partial sums may be narrowed only in long calls, whose bounds are then too wide to explain.
     return rule.key != "rounding" && rule.key != "mean" &&
            (departure.explains || rule.value == "storage");
@@ -131,7 +133,7 @@ class Confirmation {
   std::vector<Check> passing_;
   std::vector<std::string> unexplained_;
   int reruns_ = 0;
-  bool may_flush_ = false;
+  bool may_overrule_ = false;
 };
 
 }  // namespace
