@@ -102,6 +102,14 @@ class CallEntry {
       if (parameter.optional && !args_.find(parameter.name)) continue;
       value = read_value(args_.at(parameter.name), parameter);
     }
+    for (const JsonValue twin : items_of(fields_.find("twins"))) {
+      const auto found = std::ranges::find(call.args, twin.name(), &Argument::name);
+      call.twins.push_back(twin.name());
+      if (found == call.args.end() || !std::holds_alternative<Tensor>(found->value) ||
+          found->value != call.at(call.twins[0])) {
+        twin.fail("twins must name tensors of the call that are equal");
+      }
+    }
     return call;
   }
 
@@ -159,9 +167,10 @@ void count_tensors(const std::vector<CallEntry>& entries, MemoryBudget& budget) 
 }
 
 void read_calls(const JsonFields& fields, CaseFile& file) {
-  std::vector<std::string_view> keys{"op", "args", "expected", "log"};
+  std::vector<std::string_view> keys{"op", "args", "twins", "expected", "log"};
   keys.insert(keys.end(), kReplyKeys.begin(), kReplyKeys.end());
-  const std::vector<CallEntry> prelude = call_entries(fields.find("prelude"), {"op", "args"});
+  const std::vector<CallEntry> prelude =
+      call_entries(fields.find("prelude"), {"op", "args", "twins"});
   const std::vector<CallEntry> calls = call_entries(fields.at("calls"), keys);
   if (calls.empty()) fields.at("calls").fail("a case needs at least one call");
   MemoryBudget budget;
@@ -229,7 +238,17 @@ std::vector<std::string> call_members(const Call& call) {
   for (const Argument& argument : call.args) {
     args.push_back(member(argument.name, std::visit(ValueJson{}, argument.value)));
   }
-  return {member("op", json_string(call.op)), member("args", block("{}", args, kKeyDepth))};
+  std::vector<std::string> members{member("op", json_string(call.op)),
+                                   member("args", block("{}", args, kKeyDepth))};
+  std::vector<std::string> twins;
+  for (size_t position = 0; position < call.args.size(); ++position) {
+    const std::optional<size_t> first = call.twin_of(position);
+    if (!first) continue;
+    if (twins.empty()) twins.push_back(json_string(call.args[*first].name));
+    twins.push_back(json_string(call.args[position].name));
+  }
+  if (!twins.empty()) members.push_back(member("twins", "[" + boost::join(twins, ", ") + "]"));
+  return members;
 }
 
 std::string judged_call_json(const CaseFile& file, size_t i) {

@@ -65,7 +65,7 @@ struct Form {
                     offset ? read_integer(*offset, 0, kMaxElements) : 0};
     if (!strides) return;
     for (const JsonValue stride : strides->items()) {
-      layout->strides.push_back(read_integer(stride, 0, kMaxElements));
+      layout->strides.push_back(read_integer(stride, -kMaxElements, kMaxElements));
     }
     if (layout->strides.size() != shape.size()) {
       strides->fail(fmt::format("expected a stride for each axis of shape {}", to_string(shape)));
@@ -181,7 +181,8 @@ int64_t elements_needed(JsonValue tensor) {
   if (!form.layout) return form.size;
   int64_t last = form.layout->offset;
   for (size_t axis = 0; axis < form.shape.size(); ++axis) {
-    last += std::max<int64_t>(form.shape[axis] - 1, 0) * form.layout->strides[axis];
+    last += std::max<int64_t>(form.shape[axis] - 1, 0) *
+            std::max<int64_t>(form.layout->strides[axis], 0);
   }
   return std::max(form.size, last + 1);
 }

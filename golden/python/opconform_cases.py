@@ -147,6 +147,9 @@ class Call:
         self._entry = entry
         self.op = _name(entry["op"])
         self.args = {name: _argument(value) for name, value in entry["args"].items()}
+        twins = entry.get("twins") or []
+        for name in twins[1:]:
+            self.args[name] = self.args[twins[0]]
 
     @property
     def outputs(self) -> list[Array] | None:

@@ -111,6 +111,21 @@ TEST(CaseFile, KeepsTheCasesOfEveryCheck) {
   }
 }
 
+TEST(CaseFile, KeepsReversedViewsAndTwins) {
+  Tensor x = Tensor::of_reals(DType::kFloat32, {1, 2}, {1, 2});
+  x.set_layout(Layout{{2, -1}, 1});
+  const Call call{"spline_weighting",
+                  {{"x", x},
+                   {"weight", Tensor(DType::kFloat32, {1, 2, 1})},
+                   {"basis", x},
+                   {"weight_index", Tensor(DType::kInt64, {1, 2})}},
+                  {"x", "basis"}};
+  std::string text = to_json({{{call}}});
+  EXPECT_TRUE(parse_case_file(text, "f").test.calls[0] == call);
+  text.replace(text.rfind("basis"), 5, "weight");
+  EXPECT_THAT(error_of(text), HasSubstr("twins must name tensors of the call that are equal"));
+}
+
 TEST(CaseFile, KeepsSeedsPast2To63) {
   const CaseFile file = parse_case_file(R"({"format": 1, "calls": [{"op": "random_uniform", "args":
       {"shape": [2], "dtype": "float32", "low": 0, "high": 0.1, "seed": 18446744073709551615}}]})",
@@ -222,7 +237,7 @@ TEST(CaseFile, RefusesMalformedTensors) {
       {R"("float32", "shape": [0, 4294967296], "data": [])", "past the limit"},
       {R"("float32", "data": [[[[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]]])", "rank 17"},
       {R"("float32", "data": [1, 2], "strides": [1, 1])", "a stride for each axis"},
-      {R"("float32", "data": [1, 2], "strides": [-1])", "from 0 to"},
+      {R"("float32", "data": [1, 2], "strides": [-1])", "do not suit shape"},
       {R"("float32", "data": [1, 2], "strides": [0])", "different values in one place"},
       {R"("float32", "data": [1, 2, 3], "strides": [67108864])", "past the limit"}};
   for (const auto& [tensor, message] : rows) {

@@ -199,9 +199,14 @@ void encode_call(const Call& call, uint64_t serial, Bytes& frame) {
       writer.value(value);
     }
   };
-  for (const Argument& argument : call.args) {
-    writer.text(argument.name);
-    std::visit(write, argument.value);
+  for (size_t position = 0; position < call.args.size(); ++position) {
+    writer.text(call.args[position].name);
+    if (const std::optional<size_t> twin = call.twin_of(position)) {
+      writer.word(kWireTwin);
+      writer.word(*twin);
+    } else {
+      std::visit(write, call.args[position].value);
+    }
   }
   writer.finish();
 }

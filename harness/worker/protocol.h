@@ -21,6 +21,7 @@
  *     CALL      op:bytes [name:bytes opconform_kind value]
  *       value   nothing, a word, bytes or [word], by its kind; a tensor is
  *               type [extent] [stride] offset filler buffer:bytes
+ *               and under the kind TWIN, the position of the earlier argument that it is
  *     REPLY     status message:bytes [type [extent] elements:bytes]
  *
  * An answer carries its question's serial number. Strides and the offset count elements. `filler`
@@ -43,6 +44,9 @@ enum {
   kWireMaxOutputBytes = 1 << 30, /* of one call */
   kWireMaxMessageBytes = 1 << 12
 };
+
+/* Beside the values of opconform_kind. A backend sees a tensor. */
+enum { kWireTwin = 256 };
 
 enum WireKind { kWireOpen = 1, kWireReady, kWireFailed, kWireCall, kWireReply, kWireClose };
 

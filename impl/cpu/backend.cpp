@@ -25,7 +25,7 @@ void describe(const Options& options, Backend& backend) {
   backend.name = "cpu";
   backend.version = OPCONFORM_VERSION " (" + machine.isa() + ")";
   backend.dtypes = {kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64};
-  backend.contract = R"({"strided": true, "validates": true})";
+  backend.contract = R"({"strided": true, "any_strides": true, "validates": true})";
   for (const auto& op : kOps) {
     backend.ops[op.first] = [=](Call& call) { op.second(machine, call); };
   }

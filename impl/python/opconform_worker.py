@@ -31,6 +31,7 @@ HEADER = struct.Struct("4Q")
 OPEN, READY, FAILED, CALL, REPLY, CLOSE = range(1, 7)
 ANSWERED, REFUSED, UNSUPPORTED, MISBEHAVED = range(4)
 NONE, TENSOR, INT, UINT, FLOAT, BOOL, STRING, INT_LIST = range(8)
+TWIN = 256
 MAX_RANK, MAX_ELEMENTS, MAX_OUTPUTS, MAX_OUTPUT_BYTES = 16, 1 << 26, 1 << 16, 1 << 30
 MAX_MESSAGE = 1 << 12
 GUARD_BYTES = 1024
@@ -122,23 +123,28 @@ class Reader:
         self.inputs.append(Input(name, buffer, guard, original))
         return np.ndarray(shape, dtype, buffer, offset, strides)
 
-    def argument(self) -> tuple[str, Any]:
-        name = self.text()
-        kind = self.word()
+    def arguments(self) -> dict[str, Any]:
+        pairs: list[tuple[str, Any]] = []
+        for _ in range(self.word()):
+            name, kind = self.text(), self.word()
+            pairs.append((name, pairs[self.word()][1] if kind == TWIN else self.value(name, kind)))
+        return dict(pairs)
+
+    def value(self, name: str, kind: int) -> Any:
         if kind == TENSOR:
-            return name, self.array(name)
+            return self.array(name)
         if kind == NONE:
-            return name, None
+            return None
         if kind == INT_LIST:
-            return name, self.words()
+            return self.words()
         if kind == STRING:
-            return name, self.text()
+            return self.text()
         word = self.word()
         if kind == FLOAT:
-            return name, struct.unpack("d", struct.pack("q", word))[0]
+            return struct.unpack("d", struct.pack("q", word))[0]
         if kind == BOOL:
-            return name, bool(word)
-        return name, word % (1 << 64) if kind == UINT else word
+            return bool(word)
+        return word % (1 << 64) if kind == UINT else word
 
 
 def pack_words(*words: int) -> bytes:
@@ -284,7 +290,7 @@ def run_call(backend: Any, path: str, call: Reader) -> list[bytes]:
         method = getattr(backend, op, None)
         if not callable(method):
             return pack_failure(UNSUPPORTED, f"the backend has no method {op}")
-        arguments = dict([call.argument() for _ in range(call.word())])
+        arguments = call.arguments()
         try:
             result = method(**arguments)
         finally:

@@ -104,7 +104,8 @@ const opconform_backend* open_backend(opconform_host* host,
                     .contract = backend.contract.empty() ? nullptr : backend.contract.c_str(),
                     .state = open.get(),
                     .run = run,
-                    .close = [](void* state) { delete static_cast<OpenBackend*>(state); }};
+                    .close = [](void* state) { delete static_cast<OpenBackend*>(state); },
+                    .opset = 2};
   return &open.release()->exported;
 }
 

@@ -142,7 +142,7 @@ Variant& Set::correct(const std::string& name, const std::string& ops,
   variant.description = description;
   variant.ops = ops_matching(ops);
   return variant.in({kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64})
-      .declares(R"("strided": true, "validates": true)");
+      .declares(R"("strided": true, "any_strides": true, "validates": true)");
 }
 
 Registration::Registration(const char* set_name, void (*add)(Set&)) {

@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <numeric>
 
 #include "properties/cluster/epoch_draw.hpp"
 #include "properties/cluster/ops.hpp"
+#include "properties/generate/builder/builder.hpp"
 #include "properties/generate/common_checks.hpp"
 #include "properties/judge/judge.hpp"
 
@@ -286,10 +288,40 @@ Generator plain(CallGenerator generate) {
       [generate = std::move(generate)](Draw& draw) { return draw_with(draw, 0, 0, generate); });
 }
 
+Call sized_as(Draw& draw, const Call& sketch) {
+  const Tensor& x = sketch.tensor("x");
+  const Tensor& attributes = sketch.tensor("edge_attr");
+  Recipe recipe{.batch_size = draw.integer(1, 4),
+                .inner_edges = attributes.extent(0) - attributes.extent(0) / 4,
+                .outer_edges = attributes.extent(0) / 4,
+                .multigraph = true,
+                .channels = x.extent(1),
+                .attributes = attributes.extent(1)};
+  recipe.cluster_sizes.assign(draw.extent(std::min<int64_t>(x.extent(0), 12)), 1);
+  for (int64_t node = std::ssize(recipe.cluster_sizes); node < x.extent(0); ++node) {
+    ++recipe.cluster_sizes[draw.position(std::ssize(recipe.cluster_sizes))];
+  }
+  return draw_epoch(draw, recipe);
+}
+
+std::vector<CheckKind> crossed() {
+  using namespace input;
+  const auto restrict = [](builder::Table& table) {
+    builder::keep(table, "size", {"small", "vectors", "hundreds", "*tiles", "long [ne]"});
+  };
+  return builder::crossed_checks({"cluster_epoch",
+                                  {data("x", "nc"), index("edge_index", "2e", 'n'),
+                                   data("edge_attr", "ea"), index("part", "n", 0)},
+                                  {},
+                                  real_dtypes(),
+                                  Fold::kProducts},
+                                 {.complete = sized_as, .restrict = restrict});
+}
+
 }  // namespace
 
 std::vector<CheckKind> epoch_checks() {
-  return {
+  std::vector<CheckKind> kinds{
       {"content", "Each batch is the subgraph that its clusters induce, padded as asked.", 60,
        single(ordinary)},
       {"last_batch", "A last batch with fewer clusters is padded, or dropped if asked.", 18,
@@ -323,6 +355,8 @@ std::vector<CheckKind> epoch_checks() {
       strided(),
       sequence_check(6, ordinary),
       invalid_check(36, invalid)};
+  std::ranges::move(crossed(), std::back_inserter(kinds));
+  return kinds;
 }
 
 }  // namespace opconform::cluster

@@ -1,8 +1,10 @@
 // Nodes are always numbered at random, so that a partitioner learns nothing from their numbers.
 #include <algorithm>
+#include <iterator>
 
 #include "properties/cluster/epoch_draw.hpp"
 #include "properties/cluster/ops.hpp"
+#include "properties/generate/builder/builder.hpp"
 #include "properties/generate/common_checks.hpp"
 
 namespace opconform::cluster {
@@ -118,22 +120,43 @@ Call invalid(Draw& draw) {
   return call;
 }
 
+// A grid with about as many edges as the sketch.
+Call sized_as(Draw& draw, const Call& sketch) {
+  const int64_t nodes = sketch.tensor("edge_index").extent(1) / 3 + 2;
+  const int64_t columns = draw.integer(1, std::min<int64_t>(nodes / 2, 12));
+  const int64_t parts = draw.integer(1, std::clamp<int64_t>(nodes / 32, 1, 9));
+  return call_for(draw, grid_problem(nodes / columns, columns, parts));
+}
+
+std::vector<CheckKind> crossed() {
+  const auto restrict = [](builder::Table& table) {
+    builder::keep(table, "size", {"vectors", "hundreds", "long e"});
+    builder::keep(table, "layout", {"offset", "transposed", "s*", "reversed*"});
+  };
+  return builder::crossed_checks(
+      {"partition_graph", {input::index("edge_index", "2e", 0)}, {}, {}, Fold::kProducts},
+      {.complete = sized_as, .restrict = restrict});
+}
+
 }  // namespace
 
 std::vector<CheckKind> partition_checks() {
   const auto is_not_quick = [](const Setting& setting) { return setting.effort != Effort::kQuick; };
-  return {{"planted", "Dense clusters with few edges between them give a small, balanced cut.", 28,
-           single(planted)},
-          {"mesh", "Paths and grids are cut into parts of about one size.", 24, single(mesh)},
-          {"tiny", "Every node of a tiny, sparse or edgeless graph is in a valid part.", 36,
-           single(tiny)},
-          {"multigraph", "Duplicate edges and self-loops do no harm.", 7, single(multigraph)},
-          {"one_way", "An edge need not be listed in both directions.", 7, single(one_way)},
-          {"large", "More than 255 parts.", 1, single(many_parts)},
-          {"huge", "More than 65,535 nodes and edges.", 1, single(huge), is_not_quick},
-          strided_check(12, planted),
-          sequence_check(3, planted),
-          invalid_check(12, invalid)};
+  std::vector<CheckKind> kinds{
+      {"planted", "Dense clusters with few edges between them give a small, balanced cut.", 28,
+       single(planted)},
+      {"mesh", "Paths and grids are cut into parts of about one size.", 24, single(mesh)},
+      {"tiny", "Every node of a tiny, sparse or edgeless graph is in a valid part.", 36,
+       single(tiny)},
+      {"multigraph", "Duplicate edges and self-loops do no harm.", 7, single(multigraph)},
+      {"one_way", "An edge need not be listed in both directions.", 7, single(one_way)},
+      {"large", "More than 255 parts.", 1, single(many_parts)},
+      {"huge", "More than 65,535 nodes and edges.", 1, single(huge), is_not_quick},
+      strided_check(12, planted),
+      sequence_check(3, planted),
+      invalid_check(12, invalid)};
+  std::ranges::move(crossed(), std::back_inserter(kinds));
+  return kinds;
 }
 
 }  // namespace opconform::cluster

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "properties/generate/builder/builder.hpp"
 #include "properties/generate/common_checks.hpp"
 #include "properties/random/laws.hpp"
 #include "properties/random/requests.hpp"
@@ -250,6 +251,23 @@ std::vector<CheckKind> uniform_checks() {
       {"repeat", "The same seed gives the same output again.", 12, repeat_case, is_deterministic},
       {"sequence", "Nothing that one call leaves behind reaches the next.", 2, sequence_case},
       invalid_check(4, invalid_call)};
+}
+
+std::vector<CheckKind> crossed_uniform_checks(bool like) {
+  const auto complete = [](Draw& draw, const Call& sketch) {
+    const Bounds bounds = usual_bounds(draw);
+    return request(draw, sketch.tensor("x").shape(), bounds, draw_seed(draw));
+  };
+  const auto restrict = [](builder::Table& table) {
+    builder::keep(table, "size",
+                  {"small", "vectors", "hundreds", "long *", "small model", "model"});
+  };
+  std::vector<CheckKind> kinds =
+      builder::crossed_checks({"random_uniform_like", {input::data("x", "*")}, {}, real_dtypes()},
+                              {.complete = complete, .law = kNoRepeatsLaw, .restrict = restrict});
+  // A shape alone has no views.
+  if (!like) kinds.resize(1);
+  return kinds;
 }
 
 std::vector<CheckKind> like_checks() {

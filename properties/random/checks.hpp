@@ -10,5 +10,7 @@ namespace opconform {
 std::vector<CheckKind> uniform_checks();
 // Those of random_uniform_like alone.
 std::vector<CheckKind> like_checks();
+// With the case builder's shapes and views.
+std::vector<CheckKind> crossed_uniform_checks(bool like);
 
 }  // namespace opconform

@@ -62,6 +62,7 @@ Op uniform_op(std::string name, Parameter extents) {
         .simplify = simplify};
   op.probing = std::make_shared<Probing>(Probing{.draws = draws});
   if (like) std::ranges::copy(like_checks(), std::back_inserter(op.checks));
+  std::ranges::copy(crossed_uniform_checks(like), std::back_inserter(op.checks));
   return op;
 }
 

@@ -30,10 +30,16 @@ Call empty_call(const Setting& setting, const Form& form, std::optional<DType> d
   return call;
 }
 
+void paint(Draw& draw, Call& call, const std::function<void(Canvas&)>& fill) {
+  const Reduction reduction = reduction_of(call, draw.setting.contract.index_type());
+  Canvas canvas(call.tensor("x"), reduced_axes(call), reduction.reducer, reduction.result, draw,
+                draw.index);
+  fill(canvas);
+}
+
 Call filled(Draw& draw, const Form& form, Filler fill, std::optional<DType> dtype) {
   Call call = empty_call(draw.setting, form, dtype);
-  Canvas canvas(draw, call);
-  fill(canvas);
+  paint(draw, call, fill);
   return call;
 }
 

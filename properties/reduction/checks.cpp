@@ -4,12 +4,12 @@
 #include <array>
 
 #include "properties/generate/common_checks.hpp"
+#include "properties/generate/values/exact_terms.hpp"
+#include "properties/generate/values/palettes.hpp"
 #include "properties/judge/stochastic_rounding.hpp"
 #include "properties/reduction/calls.hpp"
-#include "properties/reduction/exact_terms.hpp"
 #include "properties/reduction/laws.hpp"
 #include "properties/reduction/long_calls.hpp"
-#include "properties/reduction/palettes.hpp"
 
 namespace opconform::reduction {
 namespace {
@@ -170,7 +170,8 @@ CheckKind sequence() {
     if (adds(reducer_of(draw.setting))) return test;
     for (const double value : {1, 0, 1}) {
       Call constant = test.calls.front();
-      Canvas(draw, constant).fill(palette_of(draw.setting.dtype, {value}));
+      paint(draw, constant,
+            [&](Canvas& canvas) { canvas.fill(palette_of(canvas.dtype(), {value})); });
       test.calls.push_back(std::move(constant));
     }
     return test;

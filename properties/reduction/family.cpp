@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <iterator>
 
+#include "properties/generate/builder/builder.hpp"
 #include "properties/generate/draw.hpp"
 #include "properties/judge/formula.hpp"
 #include "properties/probe/probing.hpp"
@@ -59,31 +61,21 @@ CheckKind tree_check() {
 }
 
 Op op_of(const std::string& name) {
-  using enum Parameter::Kind;
-  Op op{
-      .name = name,
-      .parameters = {{"x", kData, "*"},
-                     {.name = "dims", .kind = kList, .optional = true},
-                     {"keepdim", kBool},
-                     {.name = "dtype", .kind = kString, .optional = true}},
-      .results = {"out"},
-      .dtypes = all_dtypes(),
-      .validate = [](const Call& call,
-                     const Contract& contract) { reduction_of(call, contract.index_type()); },
-      .evaluate =
-          [](const Call& call, const Contract& contract) {
-            return std::vector{evaluate(reduction_of(call, contract.index_type()))};
-          },
-      .judge = formula_judge(
-          [](Evaluator& in, const Call& call, DType index_type) {
-            return std::vector{enclose(in, reduction_of(call, index_type))};
-          },
-          {"out"}),
-      .checks = checks_of(reducer_named(name)),
-      .simplify = simpler_calls,
-      .features = features_of,
+  const Signature signature = signature_of(name);
+  Op op = builder::op_from(signature);
+  op.evaluate = [](const Call& call, const Contract& contract) {
+    return std::vector{evaluate(reduction_of(call, contract.index_type()))};
   };
-  if (adds(reducer_named(name))) op.checks.push_back(tree_check());
+  op.judge = formula_judge(
+      [](Evaluator& in, const Call& call, DType index_type) {
+        return std::vector{enclose(in, reduction_of(call, index_type))};
+      },
+      op.results);
+  op.checks = checks_of(signature.fold);
+  if (adds(signature.fold)) op.checks.push_back(tree_check());
+  std::ranges::move(builder::crossed_checks(signature), std::back_inserter(op.checks));
+  op.simplify = simpler_calls;
+  op.features = features_of;
   return op;
 }
 

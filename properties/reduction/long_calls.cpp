@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "properties/generate/values/exact_terms.hpp"
 #include "properties/reduction/calls.hpp"
-#include "properties/reduction/exact_terms.hpp"
 
 namespace opconform::reduction {
 namespace {

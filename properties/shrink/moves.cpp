@@ -57,6 +57,29 @@ void add_call_moves(const Case& test, std::vector<Move>& moves) {
   add(&Case::calls, 1);
 }
 
+// The axis, and those that must stay as long as it for two arguments to remain one tensor.
+std::vector<Axis> tied_to(const Call& call, const Axis& axis) {
+  const std::vector<Parameter>& parameters = op_named(call.op).parameters;
+  std::vector<Axis> tied{axis};
+  for (size_t position = 0; position < call.args.size(); ++position) {
+    const std::optional<size_t> twin = call.twin_of(position);
+    if (!twin) continue;
+    const std::string& one = parameters[position].axes;
+    const std::string& other = parameters[*twin].axes;
+    for (size_t next = 0; next < tied.size(); ++next) {
+      for (size_t i = 0; i < std::min(one.size(), other.size()); ++i) {
+        if (tied[next].name != std::string{one[i]} && tied[next].name != std::string{other[i]})
+          continue;
+        for (const char letter : {one[i], other[i]}) {
+          const Axis partner{{letter}, axis.extent};
+          if (std::ranges::count(tied, partner) == 0) tied.push_back(partner);
+        }
+      }
+    }
+  }
+  return tied;
+}
+
 // With `together`, every call that has the same axis is cut alike, since a stale buffer or cache
 // is often keyed by shape.
 void add_axis_moves(const Case& test, int64_t number, bool together, std::vector<Move>& moves) {
@@ -67,7 +90,8 @@ void add_axis_moves(const Case& test, int64_t number, bool together, std::vector
         for (int64_t other = 0; other < call_count(simpler); ++other) {
           Call& call = call_at(simpler, other);
           if (other == number || (together && std::ranges::count(axes_of(call), axis) > 0)) {
-            call = cut(std::move(call), axis, first, count);
+            for (const Axis& tied : tied_to(call, axis))
+              call = cut(std::move(call), tied, first, count);
           }
         }
         return simpler;
@@ -121,13 +145,19 @@ void add_tensor_moves(const Case& test, int64_t number, int64_t argument,
                       std::vector<Move>& moves) {
   const Call& call = call_at(test, number);
   const auto* tensor = std::get_if<Tensor>(&call.args[argument].value);
-  if (tensor == nullptr || tensor->size() == 0) return;
+  if (tensor == nullptr || tensor->size() == 0 || call.twin_of(argument)) return;
   const auto add = [&](Stage stage, int64_t order, const std::function<bool(Tensor&)>& edit) {
     const auto apply = [=](Case simpler) -> std::optional<Case> {
-      Tensor& edited = std::get<Tensor>(call_at(simpler, number).args[argument].value);
+      Call& changed = call_at(simpler, number);
+      std::vector<size_t> twins;
+      for (size_t later = argument + 1; later < changed.args.size(); ++later) {
+        if (changed.twin_of(later) == static_cast<size_t>(argument)) twins.push_back(later);
+      }
+      Tensor& edited = std::get<Tensor>(changed.args[argument].value);
       if (!edit(edited)) return std::nullopt;
       // Elements that a broadcast joins must stay equal.
       edited.set_layout(edited.layout());
+      for (const size_t twin : twins) changed.args[twin].value = edited;
       return simpler;
     };
     moves.push_back({{stage, number, argument, order}, apply});
@@ -201,6 +231,12 @@ std::vector<Move> moves_for(const Case& test, const Declaration& declaration) {
     if (call_count(test) > 1) add_axis_moves(test, 0, true, moves);
     for (int64_t number = 0; number < std::min(call_count(test), kCallsEditedAlone); ++number) {
       const Call& call = call_at(test, number);
+      if (!call.twins.empty()) {
+        moves.push_back({{kCalls, 3, number}, [=](Case simpler) {
+                           call_at(simpler, number).twins.clear();
+                           return simpler;
+                         }});
+      }
       add_axis_moves(test, number, false, moves);
       for (int64_t i = 0; i < std::ssize(call.args); ++i) add_tensor_moves(test, number, i, moves);
       add_own_moves(test, number, declaration, moves);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "properties/generate/common_checks.hpp"
 #include "properties/probe/probing.hpp"
 #include "properties/spline/awkward.hpp"
 #include "properties/spline/generate.hpp"
+#include "properties/spline/habits.hpp"
 #include "properties/spline/judge.hpp"
 #include "properties/spline/laws.hpp"
 #include "properties/spline/simplify.hpp"
@@ -18,19 +20,6 @@
 namespace opconform {
 namespace spline {
 namespace {
-
-Parameter parameter_named(const std::string& op, const std::string& name) {
-  using Kind = Parameter::Kind;
-  if (name == "degree") return {name, Kind::kInt};
-  if (name == "num_weights") return {name, Kind::kInt, "K"};
-  if (name == "norm") return {name, Kind::kBool};
-  const std::string axes = axes_of(op, name);
-  if (name == "is_open_spline") return {name, Kind::kBytes, axes};
-  if (name == "kernel_size") return {name, Kind::kIndex, axes};
-  if (name == "weight_index") return {name, Kind::kIndex, axes, 'K'};
-  if (name == "edge_index") return {name, Kind::kIndex, axes, 'N'};
-  return {name, Kind::kData, axes, 0, name == "root_weight" || name == "bias"};
-}
 
 CallGenerator filled(std::function<Sizes(Draw&)> sizes, std::vector<Values> sorts) {
   return [sizes = std::move(sizes), sorts = std::move(sorts)](Draw& draw) {
@@ -161,24 +150,19 @@ std::vector<std::string> features_of(const Call& call) {
   return features;
 }
 
-Op op_of(const std::string& name, const std::vector<std::string>& parameters) {
-  Op op{.name = name,
-        .results = result_names(name),
-        .dtypes = real_dtypes(),
-        .validate = [](const Call& call,
-                       const Contract& contract) { validate(call, contract.index_type()); },
-        .evaluate =
-            [](const Call& call, const Contract& contract) {
-              return evaluate(formula_of(call.op), call, contract.index_type());
-            },
-        .judge = [](const Call& call, const std::vector<Tensor>& outputs, const Contract& contract,
-                    Tier tier) { return judge_call(call, outputs, contract, tier).verdict; },
-        .checks = checks_of(name),
-        .simplify = simpler_calls,
-        .features = features_of};
-  for (const std::string& parameter : parameters)
-    op.parameters.push_back(parameter_named(name, parameter));
-  op.probing = spline_probing(name);
+Op op_of(const Signature& signature) {
+  Op op = builder::op_from(signature);
+  op.evaluate = [](const Call& call, const Contract& contract) {
+    return evaluate(formula_of(call.op), call, contract.index_type());
+  };
+  op.judge = [](const Call& call, const std::vector<Tensor>& outputs, const Contract& contract,
+                Tier tier) { return judge_call(call, outputs, contract, tier).verdict; };
+  op.checks = checks_of(op.name);
+  std::ranges::move(builder::crossed_checks(signature, habits_of(signature)),
+                    std::back_inserter(op.checks));
+  op.simplify = simpler_calls;
+  op.features = features_of;
+  op.probing = spline_probing(op.name);
   return op;
 }
 
@@ -186,21 +170,9 @@ Op op_of(const std::string& name, const std::vector<std::string>& parameters) {
 }  // namespace spline
 
 Family spline_family() {
-  using spline::op_of;
-  return {{op_of("spline_basis", {"pseudo", "kernel_size", "is_open_spline", "degree"}),
-           op_of("spline_basis_backward",
-                 {"grad_basis", "pseudo", "kernel_size", "is_open_spline", "degree"}),
-           op_of("spline_weighting", {"x", "weight", "basis", "weight_index"}),
-           op_of("spline_weighting_backward_x", {"grad_out", "weight", "basis", "weight_index"}),
-           op_of("spline_weighting_backward_weight",
-                 {"grad_out", "x", "basis", "weight_index", "num_weights"}),
-           op_of("spline_weighting_backward_basis", {"grad_out", "x", "weight", "weight_index"}),
-           op_of("spline_conv", {"x", "edge_index", "pseudo", "weight", "kernel_size",
-                                 "is_open_spline", "degree", "norm", "root_weight", "bias"}),
-           op_of("spline_conv_backward",
-                 {"grad_out", "x", "edge_index", "pseudo", "weight", "kernel_size",
-                  "is_open_spline", "degree", "norm", "root_weight", "bias"})},
-          spline::laws()};
+  Family family{{}, spline::laws()};
+  std::ranges::transform(spline::signatures(), std::back_inserter(family.ops), spline::op_of);
+  return family;
 }
 
 }  // namespace opconform

@@ -3,37 +3,58 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 #include <set>
 
 #include "properties/table/op.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform {
 namespace {
 
 // Empty for an axis that must stay as it is.
-std::string axis_name(const Parameter& parameter, const Tensor& tensor, int64_t axis) {
-  if (parameter.axes == "*") return fmt::format("{}[{}]", parameter.name, axis);
-  if (std::ssize(parameter.axes) != tensor.rank() || parameter.axes[axis] == '.') return "";
-  return parameter.axes.substr(axis, 1);
+std::string axis_name(const std::vector<Parameter>& parameters, const Parameter& parameter,
+                      const Tensor& tensor, int64_t axis) {
+  const auto [first, count] = variadic_axes(parameter.axes, tensor.rank());
+  const bool is_variadic = first < std::ssize(parameter.axes);
+  if (is_variadic ? count < 0 : std::ssize(parameter.axes) != tensor.rank()) return "";
+  if (axis >= first && axis < first + count) {
+    // Tensors share these axes from the last one back.
+    const bool is_alone = std::ranges::count_if(parameters, [](const Parameter& other) {
+                            return other.axes.find_first_of("*~") != std::string::npos;
+                          }) == 1;
+    return is_alone ? fmt::format("{}[{}]", parameter.name, axis)
+                    : fmt::format("...[{}]={}", axis - first - count, tensor.extent(axis));
+  }
+  const char letter = parameter.axes[axis < first ? axis : axis - count + 1];
+  return std::isalpha(letter) != 0 ? std::string{letter} : "";
 }
 
-// The same order of axes, broadcasts and gaps, for a smaller shape.
+// The same order of axes, directions, broadcasts and gaps, for a smaller shape.
 Layout carried_over(const Tensor& from, const Shape& shape) {
   const Shape& old_strides = from.layout()->strides;
   std::vector<size_t> fastest_first(shape.size());
   std::iota(fastest_first.begin(), fastest_first.end(), 0);
   std::ranges::stable_sort(fastest_first, {}, [&](size_t axis) {
-    return std::pair(old_strides[axis], from.shape()[axis]);
+    return std::pair(std::abs(old_strides[axis]), from.shape()[axis]);
   });
   Layout layout = *from.layout();
   int64_t old_span = 0;
   int64_t span = 0;
   for (const size_t axis : fastest_first) {
-    if (old_strides[axis] == 0) continue;
-    layout.strides[axis] = span + std::max<int64_t>(old_strides[axis] - old_span, 0);
-    old_span = old_strides[axis] * std::max<int64_t>(from.shape()[axis], 1);
-    span = layout.strides[axis] * std::max<int64_t>(shape[axis], 1);
+    const int64_t old_step = std::abs(old_strides[axis]);
+    if (old_step == 0) continue;
+    // Windows that overlap go on doing so.
+    const bool overlaps = old_step < old_span && from.overlaps();
+    const int64_t step = overlaps ? std::clamp<int64_t>(span - 1, 1, old_step)
+                                  : span + std::max<int64_t>(old_step - old_span, 0);
+    const int64_t old_extent = std::max<int64_t>(from.shape()[axis], 1);
+    const int64_t extent = std::max<int64_t>(shape[axis], 1);
+    layout.strides[axis] = old_strides[axis] < 0 ? -step : step;
+    if (old_strides[axis] < 0) layout.offset += step * (extent - 1) - old_step * (old_extent - 1);
+    old_span = old_step * old_extent;
+    span = step * extent;
   }
   return layout;
 }
@@ -61,12 +82,13 @@ std::vector<Axis> axes_of(const Call& call) {
       disputed.insert(name);
     }
   };
-  for (const Parameter& parameter : op_named(call.op).parameters) {
+  const std::vector<Parameter>& parameters = op_named(call.op).parameters;
+  for (const Parameter& parameter : parameters) {
     const Value& value = call.at(parameter.name);
     if (const auto* extent = std::get_if<int64_t>(&value)) meet(parameter.axes, *extent);
     if (const auto* tensor = std::get_if<Tensor>(&value)) {
       for (int64_t axis = 0; axis < tensor->rank(); ++axis) {
-        meet(axis_name(parameter, *tensor, axis), tensor->extent(axis));
+        meet(axis_name(parameters, parameter, *tensor, axis), tensor->extent(axis));
       }
     }
   }
@@ -80,7 +102,8 @@ Call cut(Call call, const Axis& axis, int64_t first, int64_t count) {
   std::vector<int64_t> kept(axis.extent - count);
   std::iota(kept.begin(), kept.begin() + first, 0);
   std::iota(kept.begin() + first, kept.end(), first + count);
-  for (const Parameter& parameter : op_named(call.op).parameters) {
+  const std::vector<Parameter>& parameters = op_named(call.op).parameters;
+  for (const Parameter& parameter : parameters) {
     Value& value = call.at(parameter.name);
     if (std::holds_alternative<int64_t>(value) && parameter.axes == axis.name) {
       value = std::ssize(kept);
@@ -88,7 +111,7 @@ Call cut(Call call, const Axis& axis, int64_t first, int64_t count) {
     auto* tensor = std::get_if<Tensor>(&value);
     if (tensor == nullptr) continue;
     for (int64_t i = 0; i < tensor->rank(); ++i) {
-      if (axis_name(parameter, *tensor, i) != axis.name) continue;
+      if (axis_name(parameters, parameter, *tensor, i) != axis.name) continue;
       Tensor smaller = tensor->take(i, kept);
       if (tensor->layout()) smaller.set_layout(carried_over(*tensor, smaller.shape()));
       *tensor = std::move(smaller);

@@ -8,6 +8,7 @@
 
 #include "properties/table/case.hpp"
 #include "reference/contract.hpp"
+#include "reference/parameter.hpp"
 
 namespace opconform {
 
@@ -15,22 +16,6 @@ class Draw;
 struct Op;
 struct Probing;
 struct Signature;
-
-struct Parameter {
-  // Three kinds of tensor, then one kind for each other alternative of Value.
-  enum class Kind { kData, kIndex, kBytes, kInt, kUnsigned, kFloat, kBool, kString, kList };
-  std::string name;
-  Kind kind;
-  // A tensor's axes, a letter each. The shrinker cuts all axes of one letter together, leaves a
-  // '.' alone, and takes "*" to mean any number of independent axes. An int with a letter is the
-  // extent of that axis.
-  std::string axes = {};
-  // The letter of the axis that an index tensor's values point into.
-  char points_into = 0;
-  bool optional = false;
-
-  bool is_tensor() const { return kind <= Kind::kBytes; }
-};
 
 // Set 1 is the ops and kinds of the first release. Each later set adds to the one before it.
 constexpr int kLatestOpSet = 2;

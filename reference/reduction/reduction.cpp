@@ -1,6 +1,7 @@
 #include "reference/reduction/reduction.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "reference/errors.hpp"
 
@@ -19,22 +20,21 @@ Reducer reducer_named(std::string_view op) {
   return static_cast<Reducer>(found - op_names().begin());
 }
 
+Signature signature_of(const std::string& op) {
+  using namespace input;
+  return {
+      .name = op,
+      .inputs = {data("x", "*"), axes("dims").or_none(), flag("keepdim"), type("dtype").or_none()},
+      .outputs = {{"out"}},
+      .dtypes = all_dtypes(),
+      .fold = reducer_named(op),
+      .require = [](const Call& call, const Extents&, DType index) { reduction_of(call, index); },
+      .result_type = std::bind_front(result_type, reducer_named(op))};
+}
+
 std::vector<bool> reduced_axes(const Call& call) {
   const int64_t rank = call.tensor("x").rank();
-  if (!call.has("dims")) return std::vector<bool>(rank, true);
-  const auto& dims = call.get<IntList>("dims");
-  require_valid(!dims.empty(), "dims is an empty list; none reduces every axis");
-  // A tensor of rank 0 takes the dims that one of rank 1 does.
-  const int64_t axes = std::max<int64_t>(rank, 1);
-  std::vector<bool> reduced(axes);
-  for (const int64_t dim : dims) {
-    require_valid(-axes <= dim && dim < axes, "dim {} is out of range for rank {}", dim, rank);
-    const int64_t axis = dim < 0 ? dim + axes : dim;
-    require_valid(!reduced[axis], "dims names axis {} twice", axis);
-    reduced[axis] = true;
-  }
-  reduced.resize(rank);
-  return reduced;
+  return call.has("dims") ? named_axes(call.get<IntList>("dims"), rank) : std::vector(rank, true);
 }
 
 DType result_type(Reducer reducer, DType input, std::optional<DType> requested, DType index_type) {

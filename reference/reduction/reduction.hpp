@@ -9,10 +9,11 @@
 
 #include "reference/call.hpp"
 #include "reference/enclosure/evaluator.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform::reduction {
 
-enum class Reducer { kAny, kAll, kSum, kMean, kNanSum, kCountNonzero, kMin, kMax };
+using Reducer = Fold;
 
 constexpr int64_t kMaxOutputs = int64_t{1} << 22;
 
@@ -21,13 +22,7 @@ const std::vector<std::string>& op_names();
 // Throws UserError for another op.
 Reducer reducer_named(std::string_view op);
 
-// sum, mean and nansum, which alone take a dtype.
-inline bool adds(Reducer reducer) {
-  return reducer == Reducer::kSum || reducer == Reducer::kMean || reducer == Reducer::kNanSum;
-}
-inline bool selects(Reducer reducer) {
-  return reducer == Reducer::kMin || reducer == Reducer::kMax;
-}
+Signature signature_of(const std::string& op);
 
 // What a valid call asks for. It points into the call.
 struct Reduction {

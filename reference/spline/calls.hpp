@@ -1,11 +1,10 @@
 // The eight spline ops as calls: their domain and their results' shapes.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "reference/call.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform::spline {
 
@@ -13,12 +12,14 @@ constexpr int64_t kMaxDimensions = 16;
 constexpr int64_t kMaxKernelSize = int64_t{1} << 28;
 constexpr int64_t kMaxTerms = int64_t{1} << 30;
 
-// A tensor's name gives its axes in every spline op: E edges, N nodes, D dimensions, S slots,
-// K weights, I and O channels in and out, and '.' for the two ends of an edge.
-std::string axes_of(std::string_view op, std::string_view tensor);
+// The letters are the same in every spline op: E edges, N nodes, D dimensions, S slots, K weights,
+// and I and O channels in and out.
+const std::vector<Signature>& signatures();
+// Throws UserError for another op.
+const Signature& signature_of(std::string_view op);
 
-// The extent of each axis of the call. Throws InvalidInput where two arguments disagree.
-std::map<char, int64_t> extents_of(const Call& call);
+// Throws InvalidInput where two arguments disagree.
+Extents extents_of(const Call& call);
 
 // The type of the call's real tensors.
 DType dtype_of(const Call& call);

@@ -133,7 +133,7 @@ TEST(SplineReference, NamesWhatMakesACallInvalid) {
             "edge_index holds 3, outside [0, 3)");
   EXPECT_EQ(reason([](Call& c) { c.tensor("kernel_size").set_integer(0, 2); }),
             "kernel_size 2 is below the degree on an open axis");
-  EXPECT_EQ(reason([](Call& c) { c.at("degree") = int64_t{4}; }), "degree 4 is not 1, 2 or 3");
+  EXPECT_EQ(reason([](Call& c) { c.at("degree") = int64_t{4}; }), "degree is 4, outside [1, 3]");
 }
 
 }  // namespace

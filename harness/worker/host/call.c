@@ -51,7 +51,7 @@ static void read_tensor(Reader* body, Input* input) {
   input->arg.tensor = tensor;
 }
 
-static void read_input(Reader* body, Input* input) {
+static void read_input(Reader* body, Input* input, const Input* inputs) {
   opconform_arg* arg = &input->arg;
   arg->struct_size = sizeof *arg;
   arg->name = read_text(body);
@@ -59,6 +59,10 @@ static void read_input(Reader* body, Input* input) {
   switch (arg->kind) {
     case OPCONFORM_TENSOR:
       read_tensor(body, input);
+      break;
+    case kWireTwin:
+      arg->kind = OPCONFORM_TENSOR;
+      arg->tensor = inputs[read_word(body)].arg.tensor;
       break;
     case OPCONFORM_INT:
     case OPCONFORM_BOOL:
@@ -152,7 +156,7 @@ static void run_once(const opconform_backend* backend, Reader body, Run* run) {
   const opconform_arg** args = calloc(run->num_inputs + 1, sizeof(const opconform_arg*));
   if (run->inputs == NULL || args == NULL) give_up("out of memory");
   for (size_t i = 0; i < run->num_inputs; ++i) {
-    read_input(&body, &run->inputs[i]);
+    read_input(&body, &run->inputs[i], run->inputs);
     args[i] = &run->inputs[i].arg;
   }
   opconform_call call = {sizeof call, op, args, run->num_inputs, add_output, set_message, run};

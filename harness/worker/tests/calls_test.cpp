@@ -71,12 +71,22 @@ TEST_P(Calls, EveryBitPatternComesBack) {
 
 TEST_P(Calls, LayoutsAreShownAsRealViews) {
   Worker worker(spec());
-  for (const Layout& layout : {Layout{{1, 2}}, Layout{{9, 2}, 5}, Layout{{0, 1}, 1}}) {
+  for (const Layout& layout :
+       {Layout{{1, 2}}, Layout{{9, 2}, 5}, Layout{{0, 1}, 1}, Layout{{-3, 1}, 3}, Layout{{2, 1}}}) {
     Tensor x = matrix();
     x.set_layout(layout);
     EXPECT_EQ(worker.call(act("copy", x)).outputs.at(0).reals(), x.reals());
     EXPECT_NE(worker.call(act("ignore_strides", x)).outputs.at(0).reals(), x.reals());
   }
+}
+
+TEST_P(Calls, ATensorGivenTwiceHasOneAddress) {
+  Worker worker(spec());
+  Call call = act("is_one_tensor");
+  call.args.push_back({"y", matrix()});
+  EXPECT_EQ(worker.call(call).outputs.at(0).integer(0), 0);
+  call.twins = {"x", "y"};
+  EXPECT_EQ(worker.call(call).outputs.at(0).integer(0), 1);
 }
 
 TEST_P(Calls, ReadingOutsideAnInputMeetsEachKindOfFiller) {

@@ -123,6 +123,9 @@ static opconform_status run(void* state, opconform_call* call) {
   if (is(how, "bad_status")) return (opconform_status)7;
   if (is(how, "count_calls")) {
     answer(call, calls);
+  } else if (is(how, "is_one_tensor")) {
+    answer(call, opconform_find_arg(call, "x")->tensor->data ==
+                     opconform_find_arg(call, "y")->tensor->data);
   } else if (is(how, "count_descriptors")) {
     answer(call, count_descriptors());
   } else if (is(how, "start_child") || is(how, "start_detached_child")) {

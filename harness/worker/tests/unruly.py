@@ -129,6 +129,9 @@ class Backend:
     def arguments(self, x, **others):
         raise ValueError(" ".join(map(str, others.values())))
 
+    def is_one_tensor(self, x, y):
+        return np.int64(np.shares_memory(x, y))
+
     def unsupported(self, x):
         raise NotImplementedError("not on this device")
 

@@ -1,13 +1,14 @@
-// Writes a generated reduction's input. Values are copied from a palette, a short tensor of the
-// input's type, so that an element costs no conversion.
+// Writes a tensor whose elements are folded into outputs. Values are copied from a palette, a short
+// tensor of the input's type, so that an element costs no conversion.
 #pragma once
 
 #include <span>
 
 #include "properties/generate/draw.hpp"
-#include "reference/reduction/reduction.hpp"
+#include "reference/enclosure/grouping.hpp"
+#include "reference/signature.hpp"
 
-namespace opconform::reduction {
+namespace opconform::builder {
 
 constexpr int64_t kPaletteSize = 256;  // at most
 // With this many outputs, plant() tries both ends, the middle and the last power of two.
@@ -15,12 +16,13 @@ constexpr int64_t kLandmarks = 8;
 
 class Canvas {
  public:
-  // The call is valid, and its x is all zero.
-  Canvas(Draw& draw, Call& call);
+  // x is all zero. `variety` picks among a sort's own forms.
+  Canvas(Tensor& x, const std::vector<bool>& folded, Fold fold, DType result, Draw& draw,
+         int variety);
 
   DType dtype() const { return x_.dtype(); }
-  int64_t outputs() const { return reduction.grouping.outputs(); }
-  int64_t length() const { return reduction.grouping.length(); }
+  int64_t outputs() const { return grouping.outputs(); }
+  int64_t length() const { return grouping.length(); }
   int64_t size() const { return x_.size(); }
 
   // Sets the elements from `first` on to these entries of the palette.
@@ -35,9 +37,11 @@ class Canvas {
   void flood(const Tensor& palette);
 
   const Contract& contract;
-  const Reduction reduction;
+  const Grouping grouping;
+  const Fold fold;
+  const DType result;
   Stream& random;
-  const int index;  // of the case
+  const int variety;
 
  private:
   // length() for none.
@@ -46,4 +50,4 @@ class Canvas {
   Tensor& x_;
 };
 
-}  // namespace opconform::reduction
+}  // namespace opconform::builder

@@ -1,4 +1,4 @@
-#include "properties/reduction/palettes.hpp"
+#include "properties/generate/values/palettes.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,9 +6,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "reference/reduction/reduction.hpp"
-
-namespace opconform::reduction {
+namespace opconform::builder {
 namespace {
 
 constexpr int64_t kPairs = 32;
@@ -151,4 +149,4 @@ Tensor sorted(const Tensor& palette) {
   return palette_of_integers(palette.dtype(), values);
 }
 
-}  // namespace opconform::reduction
+}  // namespace opconform::builder

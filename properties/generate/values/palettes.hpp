@@ -1,11 +1,11 @@
-// The sets of values that generated reductions draw on, each a tensor of rank 1.
+// The sets of values that a Canvas is painted from, each a tensor of rank 1.
 #pragma once
 
 #include <vector>
 
 #include "properties/generate/draw.hpp"
 
-namespace opconform::reduction {
+namespace opconform::builder {
 
 // Rounded or wrapped to the type.
 Tensor palette_of(DType dtype, const std::vector<double>& values);
@@ -34,4 +34,4 @@ Tensor nans(DType real);
 // No NaN is among the values.
 Tensor sorted(const Tensor& palette);
 
-}  // namespace opconform::reduction
+}  // namespace opconform::builder

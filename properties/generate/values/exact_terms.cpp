@@ -1,14 +1,14 @@
-#include "properties/reduction/exact_terms.hpp"
+#include "properties/generate/values/exact_terms.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 
-#include "properties/reduction/palettes.hpp"
+#include "properties/generate/values/palettes.hpp"
 #include "reference/enclosure/arithmetic.hpp"
 
-namespace opconform::reduction {
+namespace opconform::builder {
 namespace {
 
 constexpr int64_t kMaxAmplitude = 30;
@@ -23,13 +23,13 @@ int floor_log2(int64_t value) { return std::bit_width(static_cast<uint64_t>(valu
 class Room {
  public:
   explicit Room(const Canvas& canvas)
-      : visible(power_of_two(format_of(canvas.reduction.result).precision - 1)) {
-    const Arithmetic arithmetic(canvas.reduction.result, canvas.contract);
+      : visible(power_of_two(format_of(canvas.result).precision - 1)) {
+    const Arithmetic arithmetic(canvas.result, canvas.contract);
     const Step& division = division_of(arithmetic);
     const auto length = static_cast<uint64_t>(canvas.length());
     exact_ = power_of_two(arithmetic.add.precision);
     most_ = is_signed(canvas.dtype()) ? exact_ : std::min(exact_, visible);
-    if (canvas.reduction.reducer != Reducer::kMean) return;
+    if (canvas.fold != Fold::kMean) return;
     rounds_ = !std::has_single_bit(length) || length > division.largest;
     most_ = std::min(most_, power_of_two(division.precision - (rounds_ ? 4 : 0)));
   }
@@ -48,7 +48,8 @@ class Room {
 
 Tensor multiples(const Canvas& canvas) {
   // A long float16 mean would otherwise be lost to underflow.
-  const double quantum = is_real(canvas.dtype()) && canvas.reduction.divisor() > 1024 ? 16 : 1;
+  const double quantum =
+      is_real(canvas.dtype()) && canvas.fold == Fold::kMean && canvas.length() > 1024 ? 16 : 1;
   std::vector<double> values;
   for (int64_t m = -kMaxAmplitude; m <= kMaxAmplitude; ++m) values.push_back(m * quantum);
   return palette_of(canvas.dtype(), values);
@@ -63,7 +64,7 @@ void fill_densely(Canvas& canvas, const Tensor& palette, int64_t amplitude, int6
   Stream random(canvas.random.bits());
   for (int64_t first = 0; first < canvas.size(); first += kBlock) {
     const int64_t count = std::min(kBlock, canvas.size() - first);
-    const std::vector<int32_t> outputs = canvas.reduction.grouping.outputs_of(first, count);
+    const std::vector<int32_t> outputs = canvas.grouping.outputs_of(first, count);
     for (int64_t i = 0; i < count; ++i) {
       const uint64_t bits = random.bits();
       int32_t& total = totals[outputs[i]];
@@ -112,7 +113,7 @@ void fill_sparsely(Canvas& canvas, const Tensor& palette, const Room& room) {
 // Entry 0 is one quantum. Each odd entry is minus the one before it.
 Tensor cancelling_pairs(Canvas& canvas, int bits) {
   const Format& input = format_of(canvas.dtype());
-  const Format& result = format_of(canvas.reduction.result);
+  const Format& result = format_of(canvas.result);
   const int precision = std::min(input.precision, result.precision);
   const int top = std::min(input.max_exponent, result.max_exponent);
   bits = std::min(bits, top - std::max(input.min_exponent, result.min_exponent));
@@ -143,9 +144,28 @@ void fill_visible_terms(Canvas& canvas) {
   fill_densely(canvas, palette, std::min(wanted, affordable), room.visible);
 }
 
+void widen_terms(Canvas& canvas) {
+  const int exact = Arithmetic(canvas.result, canvas.contract).add.precision;
+  if (exact < format_of(DType::kFloat32).precision) return;
+  const int bits = std::min(
+      {format_of(canvas.dtype()).precision, format_of(canvas.result).precision, exact - 2});
+  const int64_t wide =
+      power_of_two(bits - 1) + 2 * canvas.random.integer(0, power_of_two(bits - 4)) + 1;
+  // A 16-bit sum cannot count on from here, and a float32 one can.
+  constexpr double kHigh = 1 << 14;
+  const Tensor palette = palette_of(canvas.dtype(), {static_cast<double>(wide), kHigh, -kHigh});
+  const int64_t last = canvas.length() - 1;
+  for (int64_t output = 0; output < canvas.outputs(); ++output) {
+    canvas.put(output, last < 2 ? last : canvas.random.integer(1, last - 1), palette, 0);
+    if (last < 3) continue;
+    canvas.put(output, 0, palette, 1);
+    canvas.put(output, last, palette, 2);
+  }
+}
+
 void fill_cancelling_terms(Canvas& canvas) {
   const int64_t length = canvas.length();
-  const int precision = Arithmetic(canvas.reduction.result, canvas.contract).add.precision;
+  const int precision = Arithmetic(canvas.result, canvas.contract).add.precision;
   if (length > power_of_two(precision)) return fill_visible_terms(canvas);
   const Tensor palette = cancelling_pairs(canvas, floor_log2(power_of_two(precision) / length));
   // The negations come in another order, or the errors of rounded partial sums would cancel too.
@@ -162,4 +182,4 @@ void fill_cancelling_terms(Canvas& canvas) {
   }
 }
 
-}  // namespace opconform::reduction
+}  // namespace opconform::builder

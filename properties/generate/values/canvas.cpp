@@ -1,10 +1,10 @@
-#include "properties/reduction/canvas.hpp"
+#include "properties/generate/values/canvas.hpp"
 
 #include <array>
 #include <bit>
 #include <cstring>
 
-namespace opconform::reduction {
+namespace opconform::builder {
 namespace {
 
 template <size_t kWidth>
@@ -17,12 +17,15 @@ void copy_entries(std::byte* target, const std::byte* palette, std::span<const u
 
 }  // namespace
 
-Canvas::Canvas(Draw& draw, Call& call)
+Canvas::Canvas(Tensor& x, const std::vector<bool>& folded, Fold fold, DType result, Draw& draw,
+               int variety)
     : contract(draw.setting.contract),
-      reduction(reduction_of(call, contract.index_type())),
+      grouping(x.shape(), folded),
+      fold(fold),
+      result(result),
       random(draw.data),
-      index(draw.index),
-      x_(call.tensor("x")) {}
+      variety(variety),
+      x_(x) {}
 
 void Canvas::paint(int64_t first, const Tensor& palette, std::span<const uint8_t> entries) {
   const int64_t width = size_of(dtype());
@@ -35,7 +38,7 @@ void Canvas::paint(int64_t first, const Tensor& palette, std::span<const uint8_t
 
 void Canvas::put(int64_t output, int64_t term, const Tensor& palette, int64_t entry) {
   const std::array entries{static_cast<uint8_t>(entry)};
-  paint(reduction.grouping.flat_of(output, term), palette, entries);
+  paint(grouping.flat_of(output, term), palette, entries);
 }
 
 void Canvas::fill(const Tensor& palette) {
@@ -88,4 +91,4 @@ void Canvas::flood(const Tensor& palette) {
   }
 }
 
-}  // namespace opconform::reduction
+}  // namespace opconform::builder

@@ -1,0 +1,240 @@
+#include "properties/generate/builder/builder.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include "properties/generate/builder/build.hpp"
+#include "properties/generate/builder/invalid.hpp"
+#include "properties/generate/builder/pairs.hpp"
+
+namespace opconform::builder {
+namespace {
+
+// The rows of one check. The seed decides only their open choices, and what each choice leaves.
+struct Plan {
+  Table table;
+  std::vector<Row> rows;
+};
+
+// The op's types that the backend has, of this one's class: real or not.
+std::vector<DType> peers_of(const Setting& setting) {
+  std::vector<DType> peers;
+  for (const DType dtype : setting.op->dtypes) {
+    const bool is_had = dtype == setting.dtype || setting.backend_has(dtype);
+    if (is_had && is_real(dtype) == is_real(setting.dtype)) peers.push_back(dtype);
+  }
+  return peers;
+}
+
+// The first real type, float32 in most backends, has the most kernels and the sharpest bounds, and
+// the second is what accelerators run in. Others follow in any order.
+int64_t precedence_of(const Setting& setting) {
+  const std::vector<DType> peers = peers_of(setting);
+  const bool follows = !is_real(setting.dtype) && !setting.op->dtypes.empty() &&
+                       std::ranges::any_of(setting.backend_dtypes, is_real);
+  return (follows ? 2 : 0) + (std::ranges::find(peers, setting.dtype) - peers.begin());
+}
+
+// The budget of work. Kernels seldom differ in structure from type to type, so the first type gets
+// most combinations and each other a share. Those of a costly size with rare values are dealt out.
+std::vector<Combination> wanted(const Table& table, int size, const Setting& setting, Views views) {
+  const int64_t hands = std::max<int64_t>(std::ssize(peers_of(setting)), 1);
+  const int64_t precedence = precedence_of(setting);
+  const auto is_wanted = [&](const Combination& cells) {
+    bool has_view = views == Views::kNone;
+    bool picks_a_kernel = false;
+    Cost cost = Cost::kLow;
+    bool is_apart = false;
+    bool has_rare_values = false;
+    int64_t turn = precedence;
+    for (const Cell cell : cells) {
+      const Choice& choice = table[cell.choice];
+      has_view |= choice.name == "layout" || (choice.name == "viewed" && views == Views::kStrided);
+      picks_a_kernel |= choice.picks_a_kernel;
+      cost = std::max(cost, choice.options[cell.option].cost);
+      is_apart |= choice.options[cell.option].stands_apart;
+      has_rare_values |= choice.name == "values" && choice.options[cell.option].stands_apart;
+      turn += 3 * cell.choice + cell.option;
+    }
+    if (size == 1) return cost == Cost::kLow;
+    if (!has_view || (cost == Cost::kHighest && (!picks_a_kernel || precedence > 1))) return false;
+    if (cost != Cost::kLow && has_rare_values) return turn % hands == 0;
+    if (precedence == 0) return true;
+    if (precedence == 1) return !is_apart || turn % hands == 0;
+    return turn % (cost != Cost::kLow ? 16 : is_apart ? 8 : 4) == 0;
+  };
+  std::vector<Combination> combinations = combinations_of(table, size);
+  std::erase_if(combinations, std::not_fn(is_wanted));
+  return combinations;
+}
+
+// Makes each plan once, since every case of a check needs it.
+class Planner {
+ public:
+  Planner(std::function<Table(const Setting&)> make_table, Views views, int deepest)
+      : make_table_(std::move(make_table)), views_(views), deepest_(deepest) {}
+
+  const Plan& operator()(const Setting& setting) {
+    const Key key{setting.dtype, setting.effort, setting.contract.index_type(),
+                  setting.backend_dtypes};
+    const std::lock_guard lock(mutex_);
+    const auto known = plans_.find(key);
+    if (known != plans_.end()) return known->second;
+    return plans_.emplace(key, plan_for(setting)).first->second;
+  }
+
+  std::vector<std::string> pairs(const Setting& setting) {
+    if (setting.effort == Effort::kQuick) return {};
+    const Table& table = (*this)(setting).table;
+    std::vector<std::string> pairs;
+    for (const Combination& cells : wanted(table, 2, setting, views_)) {
+      pairs.push_back(pair_text(text_of(table, cells[0]), text_of(table, cells[1])));
+    }
+    return pairs;
+  }
+
+ private:
+  Plan plan_for(const Setting& setting) const {
+    Table table = make_table_(setting);
+    const int size = setting.effort == Effort::kQuick  ? 1
+                     : setting.effort == Effort::kDeep ? deepest_
+                                                       : 2;
+    std::vector<Row> rows =
+        cover(table, wanted(table, size, setting, views_), static_cast<uint64_t>(setting.dtype));
+    // Rows that are left wholly to the seed meet further conjunctions.
+    rows.resize(rows.size() * 5 / 4, Row(table.size(), kOpen));
+    // Small cases come first, so that a failure is found on one if it can be.
+    std::ranges::stable_sort(rows, {}, [&](const Row& row) {
+      return row[0] == kOpen || table[0].options[row[0]].cost != Cost::kLow;
+    });
+    return {std::move(table), std::move(rows)};
+  }
+
+  using Key = std::tuple<DType, Effort, DType, std::vector<DType>>;
+  std::function<Table(const Setting&)> make_table_;
+  Views views_;
+  int deepest_;
+  std::mutex mutex_;
+  std::map<Key, Plan> plans_;
+};
+
+// A backend without a real type cannot be asked for the mean of integers.
+bool can_be_called(const Signature& signature, const Setting& setting) {
+  return can_ask(signature, setting, std::nullopt) ||
+         !types_for(signature, setting, Asked::kReal).empty();
+}
+
+// Cases of one valid call each, all of whose choices are left to the seed.
+Generator plain_calls(const Signature& signature, const Habits& habits,
+                      const std::vector<std::string>& sizes, bool in_views) {
+  return [=](Draw& draw) {
+    const bool views = in_views && draw.setting.contract.strided && draw.chance(0.4);
+    Table table = table_for(signature, draw.setting, views ? Views::kStrided : Views::kNone);
+    keep(table, "size", sizes);
+    keep(table, "values", {"sharp", "exact"});
+    keep(table, "minor axes", {"1 to 3"});
+    keep(table, "history", {"fresh"});
+    keep(table, "tensors", {"distinct"});
+    return build_case(draw, signature, habits, table, Row(table.size(), kOpen));
+  };
+}
+
+CheckKind crossed_invalid(const Signature& signature, const Habits& habits) {
+  const Generator valid =
+      plain_calls(signature, habits, {"small", "vectors", "hundreds", "long [A-Zt]*"}, true);
+  return {"crossed_invalid", "Invalid input is refused in calls of any size and layout.", 24,
+          [=](Draw& draw) {
+            const Call call = valid(draw).calls[0];
+            return Case{{spoilt(draw, signature, call).value_or(call)}};
+          },
+          [=](const Setting& setting) {
+            return setting.contract.validates && can_be_called(signature, setting);
+          }};
+}
+
+// A race or a counter is seldom particular to a type, so one is enough short of deep effort.
+CheckKind repetition(const Signature& signature, const Habits& habits) {
+  const Generator small = plain_calls(signature, habits, {"small"}, false);
+  const auto generate = [=](Draw& draw) {
+    const Effort effort = draw.setting.effort;
+    const size_t times = effort == Effort::kQuick ? 130 : effort == Effort::kDeep ? 5000 : 1100;
+    return Case{std::vector(times, small(draw).calls[0])};
+  };
+  CheckKind kind{"repetition", "One small call is right a thousand times over.", 1, generate};
+  kind.count = [](const Setting&) { return 1; };
+  kind.applies = [=](const Setting& setting) {
+    return (precedence_of(setting) == 0 || setting.effort == Effort::kDeep) &&
+           can_be_called(signature, setting);
+  };
+  return kind;
+}
+
+CheckKind covering_check(std::string name, std::string purpose, const Signature& signature,
+                         const Habits& habits, Views views) {
+  const auto make_table = [=](const Setting& setting) {
+    Table table = table_for(signature, setting, views);
+    if (habits.complete) {
+      std::erase_if(table, [](const Choice& choice) {
+        return choice.name == "values" || choice.name == "rows" || choice.name == "indices" ||
+               choice.name == "tensors" || choice.name == "history";
+      });
+    }
+    if (habits.restrict) habits.restrict(table);
+    return table;
+  };
+  // Statistical cases share a budget for false alarms, which has no room for every triple.
+  const auto planner = std::make_shared<Planner>(make_table, views, habits.complete ? 2 : 3);
+  const auto generate = [=](Draw& draw) {
+    const Plan& plan = (*planner)(draw.setting);
+    return build_case(draw, signature, habits, plan.table,
+                      plan.rows[draw.index % plan.rows.size()]);
+  };
+  CheckKind kind{std::move(name), std::move(purpose), 0, generate};
+  kind.applies = [=](const Setting& setting) {
+    return (views == Views::kNone || setting.contract.strided) &&
+           (views != Views::kAnyStrides || setting.contract.any_strides) &&
+           can_be_called(signature, setting);
+  };
+  kind.count = [=](const Setting& setting) {
+    return static_cast<int>((*planner)(setting).rows.size());
+  };
+  kind.pairs = [=](const Setting& setting) { return planner->pairs(setting); };
+  return kind;
+}
+
+}  // namespace
+
+std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& habits) {
+  std::vector<CheckKind> kinds{
+      covering_check("crossed", "Every pair of the case builder's choices, in dense tensors.",
+                     signature, habits, Views::kNone),
+      covering_check("crossed_views",
+                     "Every sort of view with every other choice of the case builder.", signature,
+                     habits, Views::kStrided),
+      covering_check("any_strides", "Reversed and overlapping views with every other choice.",
+                     signature, habits, Views::kAnyStrides)};
+  if (!habits.complete) {
+    kinds.insert(kinds.end(), {crossed_invalid(signature, habits), repetition(signature, habits)});
+  }
+  for (CheckKind& kind : kinds) kind.opset = 2;
+  return kinds;
+}
+
+Op op_from(const Signature& signature) {
+  const auto shared = std::make_shared<const Signature>(signature);
+  Op op{.name = signature.name,
+        .parameters = {signature.inputs.begin(), signature.inputs.end()},
+        .dtypes = signature.dtypes,
+        .validate =
+            [shared](const Call& call, const Contract& contract) {
+              validate(*shared, call, contract.index_type());
+            },
+        .signature = shared};
+  for (const Output& output : signature.outputs) op.results.push_back(output.name);
+  return op;
+}
+
+}  // namespace opconform::builder

@@ -1,0 +1,30 @@
+// The case builder: checks for any op, from its signature alone.
+#pragma once
+
+#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/values/products.hpp"
+
+namespace opconform::builder {
+
+// What a signature cannot say about an op's inputs. Most ops need none of it.
+struct Habits {
+  RangedFiller fill_ranged = {};
+  // The most that an entry of a tensor of factors may be.
+  std::function<int64_t(const Setting&)> largest_factor = {};
+  // For an op that takes only shapes and layouts from the builder: its call, from one that has
+  // the signature's tensors, all zero.
+  std::function<Call(Draw&, const Call&)> complete = {};
+  std::string law = {};
+  // Takes out of the table what the op cannot be sent.
+  std::function<void(Table&)> restrict = {};
+};
+
+// The kinds of op set 2. "crossed", "crossed_views" and "any_strides" cover every pair of the
+// table's options, or every triple at deep effort. Unless the op completes its own calls,
+// "crossed_invalid" and "repetition" follow.
+std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& habits = {});
+
+// An op with the signature's name, parameters, results, types and validation.
+Op op_from(const Signature& signature);
+
+}  // namespace opconform::builder
