@@ -174,6 +174,7 @@ void record_result(CheckRecord& record, const CheckResult& result, const Report&
   record.share_by_length = result.share_by_length;
   record.histogram = result.histogram;
   record.reached = result.reached;
+  record.pairs = result.pairs;
   record.terms = result.terms;
   record.judge_seconds = result.judge_seconds;
 }

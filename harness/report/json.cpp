@@ -47,6 +47,9 @@ Json json_of(const CheckRecord& check) {
   for (const auto& [length, share] : check.share_by_length) shares[std::to_string(length)] = share;
   if (!check.histogram.empty()) json["histogram"] = check.histogram;
   json["reached"] = check.reached;
+  if (check.pairs.planned() > 0) {
+    json["pairs"] = {{"reached", check.pairs.reached}, {"missed", check.pairs.missed}};
+  }
   json["terms"] = check.terms;
   json["judge_seconds"] = check.judge_seconds;
   json["seconds"] = check.seconds;
@@ -136,6 +139,10 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
   }
   for (const auto& [feature, cases] : json["reached"].members()) {
     check.reached[feature] = cases.count();
+  }
+  if (json.has("pairs")) {
+    check.pairs.reached = json["pairs"]["reached"].count();
+    check.pairs.missed = json["pairs"]["missed"].texts();
   }
   check.terms = json["terms"].natural(kMaxTally);
   check.judge_seconds = json["judge_seconds"].number();

@@ -144,6 +144,10 @@ std::string reached_text(const CheckRecord& check) {
   for (const auto& [feature, cases] : check.reached) {
     parts.push_back(fmt::format("{} ({})", feature, cases));
   }
+  if (check.pairs.planned() > 0) {
+    parts.push_back(
+        fmt::format("{} of {} pairs of choices", check.pairs.reached, check.pairs.planned()));
+  }
   return listed(parts);
 }
 

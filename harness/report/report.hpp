@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/plan.hpp"
+#include "properties/generate/builder/pairs.hpp"
 #include "properties/triggers/excuse.hpp"
 
 namespace opconform {
@@ -60,6 +61,7 @@ struct CheckRecord {
   std::map<int64_t, double> share_by_length;
   std::vector<int64_t> histogram;
   std::map<std::string, int> reached;
+  builder::PairCoverage pairs;
   int64_t terms = 0;
   double judge_seconds = 0;
   double seconds = 0;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "properties/generate/builder/pairs.hpp"
 #include "properties/triggers/excuse.hpp"
 
 namespace opconform {
@@ -45,6 +46,7 @@ struct CheckResult {
   std::map<int64_t, double> share_by_length;
   std::vector<int64_t> histogram;
   std::map<std::string, int> reached;  // how many cases had each feature
+  builder::PairCoverage pairs;
   int64_t terms = 0;
   double judge_seconds = 0;
 

@@ -66,12 +66,14 @@ class Search {
         declaration_(declaration),
         options_(options),
         shapes_(options.max_shapes),
-        source_(check, options.seed, shapes_) {}
+        source_(check, options.seed, shapes_),
+        pairs_(check) {}
 
   CheckResult run() {
     for (int index = 0; index < check_.count && !is_over_ && !cancelled(); ++index) {
       if (const std::optional<Case> test = source_.next(index)) try_case(*test);
     }
+    result_.pairs = pairs_.coverage();
     std::ranges::stable_sort(failures_, std::greater(),
                              [](const Failure& failure) { return failure.verdict.outcome; });
     if (failures_.empty()) return std::move(result_);
@@ -137,6 +139,8 @@ class Search {
     const Outcome outcome = answer.verdict.outcome;
     if (excused == nullptr)
       result_.record(test, answer.replies, answer.verdict, declaration_, false);
+    // A stand-in has had some of its choices put back.
+    if (outcome <= Outcome::kPass && !is_in_stand_in_) pairs_.add(test);
     if (is_new && excused == nullptr && is_failure(outcome)) {
       add_failure({test, std::move(answer.replies), std::move(answer.verdict)});
     }
@@ -225,6 +229,7 @@ class Search {
   const SearchOptions& options_;
   ShapeBudget shapes_;
   CaseSource source_;
+  builder::PairTally pairs_;
   CheckResult result_;
   std::vector<Failure> failures_;
   // An excuse that has covered a timeout. No more of its cases are waited for.

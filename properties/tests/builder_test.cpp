@@ -61,6 +61,16 @@ TEST(Builder, ReachesThePairsThatItPlansAndTellsThoseMissed) {
   EXPECT_GT(tally.coverage().reached, 200);
 }
 
+TEST(Builder, AFailingChecksResultListsThePairsThatItMissed) {
+  const Kernel kernel = [](const Call& call) {
+    return call.get<bool>("keepdim") ? std::vector<Tensor>{} : reference_kernel(call);
+  };
+  const Check check = check_of(op_named("reduce_any"), kBool, "crossed", Effort::kStandard);
+  const PairCoverage pairs = run(check, kernel).pairs;
+  EXPECT_EQ(pairs.planned(), check.kind.pairs(check.setting).size());
+  EXPECT_THAT(pairs.missed, ::testing::Contains(::testing::HasSubstr("keepdim: true")));
+}
+
 TEST(Builder, TheReferencePassesEveryKindOfOpSet2) {
   for (const char* op : {"reduce_mean", "spline_weighting", "spline_conv_backward"}) {
     for (const char* kind :

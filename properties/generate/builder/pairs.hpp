@@ -15,6 +15,8 @@ std::string pair_text(const std::string& first, const std::string& second);
 struct PairCoverage {
   int reached = 0;
   std::vector<std::string> missed;
+
+  int64_t planned() const { return reached + std::ssize(missed); }
 };
 
 class PairTally {
