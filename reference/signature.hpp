@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "reference/call.hpp"
+#include "reference/enclosure/evaluator.hpp"
 #include "reference/parameter.hpp"
 
 namespace opconform {
@@ -88,6 +88,8 @@ struct Signature {
   std::function<void(const Call&, const Extents&, DType index_type)> require = {};
   // Optional: the first result's type, from the data's and the one asked for. Throws InvalidInput.
   std::function<DType(DType data, std::optional<DType> asked, DType index_type)> result_type = {};
+  // Gives the reference and the judge. An op without one brings its own.
+  Formula formula = {};
 
   // The first input in this role, or null.
   const Input* in_role(Input::Role role) const;

@@ -3,7 +3,6 @@
 
 #include "properties/generate/builder/builder.hpp"
 #include "properties/generate/draw.hpp"
-#include "properties/judge/formula.hpp"
 #include "properties/probe/probing.hpp"
 #include "properties/reduction/checks.hpp"
 #include "properties/reduction/laws.hpp"
@@ -63,14 +62,6 @@ CheckKind tree_check() {
 Op op_of(const std::string& name) {
   const Signature signature = signature_of(name);
   Op op = builder::op_from(signature);
-  op.evaluate = [](const Call& call, const Contract& contract) {
-    return std::vector{evaluate(reduction_of(call, contract.index_type()))};
-  };
-  op.judge = formula_judge(
-      [](Evaluator& in, const Call& call, DType index_type) {
-        return std::vector{enclose(in, reduction_of(call, index_type))};
-      },
-      op.results);
   op.checks = checks_of(signature.fold);
   if (adds(signature.fold)) op.checks.push_back(tree_check());
   std::ranges::move(builder::crossed_checks(signature), std::back_inserter(op.checks));

@@ -15,7 +15,6 @@
 #include "properties/table/families.hpp"
 #include "reference/spline/basis.hpp"
 #include "reference/spline/calls.hpp"
-#include "reference/spline/formulas.hpp"
 
 namespace opconform {
 namespace spline {
@@ -152,9 +151,6 @@ std::vector<std::string> features_of(const Call& call) {
 
 Op op_of(const Signature& signature) {
   Op op = builder::op_from(signature);
-  op.evaluate = [](const Call& call, const Contract& contract) {
-    return evaluate(formula_of(call.op), call, contract.index_type());
-  };
   op.judge = [](const Call& call, const std::vector<Tensor>& outputs, const Contract& contract,
                 Tier tier) { return judge_call(call, outputs, contract, tier).verdict; };
   op.checks = checks_of(op.name);

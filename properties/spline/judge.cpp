@@ -4,7 +4,6 @@
 
 #include "properties/judge/judge.hpp"
 #include "reference/spline/calls.hpp"
-#include "reference/spline/formulas.hpp"
 
 namespace opconform::spline {
 
@@ -24,7 +23,7 @@ Judgement judge_call(const Call& call, const std::vector<Tensor>& outputs, const
   // int32 is the weaker declaration, so it admits int64.
   Contract held = contract;
   held.index_int32 = contract.index_int32 && outputs.back().dtype() != DType::kInt64;
-  return judge_formula(formula_of(call.op), names, call, present, held, tier);
+  return judge_formula(signature_of(call.op).formula, names, call, present, held, tier);
 }
 
 }  // namespace opconform::spline

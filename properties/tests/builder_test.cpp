@@ -110,6 +110,34 @@ TEST(Builder, GeneratesFromASignatureAlone) {
   EXPECT_GT(ranks.size(), 2);
 }
 
+// The example of docs/adding-an-op.md.
+TEST(Builder, ASignatureWithAFormulaIsAWholeOp) {
+  using namespace input;
+  Signature linear{.name = "linear",
+                   .inputs = {data("x", "MK"), data("weight", "NK"), data("bias", "N")},
+                   .outputs = {{"out", "MN"}},
+                   .dtypes = real_dtypes()};
+  linear.formula = [](Evaluator& in, const Call& call, DType) {
+    const Tensor& x = call.tensor("x");
+    const Tensor& weight = call.tensor("weight");
+    const Product product{"mk,nk->mn", {x, weight}};
+    const Product bias{"n->mn", {call.tensor("bias")}};
+    return std::vector{in.contract({x.extent(0), weight.extent(0)}, {product, bias}, {}, 1)};
+  };
+  const Op op = op_from(linear);
+  const auto half = [](const Shape& shape, const std::vector<double>& values) {
+    return Tensor::of_reals(DType::kFloat16, shape, values);
+  };
+  const Call call{"linear",
+                  {{"x", half({1, 2}, {2048, 1})},
+                   {"weight", half({1, 2}, {1, 1})},
+                   {"bias", half({1}, {-2048})}}};
+  EXPECT_THAT(op.evaluate(call, {})[0].reals(), ElementsAre(1));
+  for (const auto& [given, fails] : {std::pair{1.0, false}, {0, false}, {-2, true}}) {
+    EXPECT_EQ(op.judge(call, {half({1, 1}, {given})}, {}, Tier::kPrecise).failed(), fails) << given;
+  }
+}
+
 TEST(Shrinker, KeepsAViewReversed) {
   const Kernel kernel = [](Call call) {
     Tensor& x = call.tensor("x");

@@ -217,8 +217,7 @@ TEST_P(Primitive, AStoredProductCarriesItsDoubtIntoTheNextPrimitive) {
     const Tensor a = drawn(length());
     const Tensor b = drawn(a.size());
     const Tensor bias = drawn(1);
-    const Enclosure product =
-        in_.may_store(in_.written(in_.contract({}, {{"i,i->", {a, b}}})), real_);
+    const Enclosure product = in_.may_store(in_.contract({}, {{"i,i->", {a, b}}}), real_);
     const double stored = unit_.held(unit_.dot(held(a), held(b)));
     expect_inside(in_.contract({1}, {{"->s", {product}}, {"s->s", {bias}}}),
                   unit_.added(stored, held(bias)[0]));
@@ -255,7 +254,7 @@ TEST_P(Primitive, CastAndExtremesHoldEachRounding) {
     const Tensor wide = vector_of(kFloat64, {x.real(0) * (1 + unit_.dice.unit())});
     expect_inside(in_.cast(wide, real_), unit_.rounded(real_, wide.real(0)));
     expect_inside(in_.may_store(wide, real_).with(real_, in_.may_store(wide, real_).doubts()),
-                  unit_.rounded(real_, wide.real(0)));
+                  unit_.held(wide.real(0)));
   }
   EXPECT_GT(reach_, 0.99);
 }

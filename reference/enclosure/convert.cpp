@@ -131,11 +131,11 @@ Enclosure Evaluator::cast(const Enclosure& x, DType dtype) const {
 }
 
 Enclosure Evaluator::may_store(const Enclosure& x, DType real) const {
-  return converted(x, real, true);
+  return converted(x, held_type(real, contract_), true);
 }
 
 Enclosure Evaluator::read(const Enclosure& input) const {
-  return is_real(input.dtype()) ? may_store(input, held_type(input.dtype(), contract_)) : input;
+  return is_real(input.dtype()) ? may_store(input, input.dtype()) : input;
 }
 
 Enclosure Evaluator::written(const Enclosure& result) const {
@@ -147,8 +147,7 @@ Enclosure Evaluator::converted_last(const Enclosure& sums, DType dtype) const {
   if (!is_real(sums.dtype())) return cast(sums, dtype);
   // float64 may reach a 16-bit type by way of float32.
   const bool has_detour = sums.dtype() == DType::kFloat64 && size_of(dtype) == 2;
-  const Enclosure stored =
-      may_store(sums, has_detour ? DType::kFloat32 : held_type(sums.dtype(), contract_));
+  const Enclosure stored = may_store(sums, has_detour ? DType::kFloat32 : sums.dtype());
   if (is_real(dtype)) return stored.with(dtype, stored.doubts());
   std::vector<Wide> centres;
   std::vector<Doubt> doubts;

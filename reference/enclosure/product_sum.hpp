@@ -81,8 +81,8 @@ class ProductSum {
     std::vector<TermTally<H>> sums(element_count(shape_));
     has_long_term.assign(sums.size(), false);
     const auto entry = [&](H value, const Doubt& doubt) {
-      survey.has_non_finite |= !std::isfinite(value);
-      survey.also |= doubt.also;
+      if (!std::isfinite(value)) survey.has_non_finite = true;
+      if (doubt.also != 0) survey.also |= doubt.also;
       return TermTally<H>::of(value, doubt);
     };
     for (size_t p = 0; p < products_.size(); ++p) {
@@ -107,13 +107,16 @@ class ProductSum {
   static std::vector<std::vector<T>> entries(const Product& product, Entry entry) {
     std::vector<std::vector<T>> all;
     for (const Enclosure& factor : product.factors) {
-      std::vector<T>& mapped = all.emplace_back();
-      mapped.reserve(factor.size());
-      const std::vector<Doubt>& doubts = factor.doubts();
-      const Doubt none;
-      for_each_centre<Number>(factor, [&](int64_t flat, const Number& centre) {
-        mapped.push_back(entry(centre, doubts.empty() ? none : doubts[flat]));
-      });
+      T* mapped = all.emplace_back(factor.size()).data();
+      const Doubt* doubts = factor.doubts().data();
+      // Most factors have no doubts, and their loop is faster for knowing so.
+      if (factor.doubts().empty()) {
+        for_each_centre<Number>(
+            factor, [&](int64_t i, const Number& centre) { mapped[i] = entry(centre, Doubt{}); });
+      } else {
+        for_each_centre<Number>(
+            factor, [&](int64_t i, const Number& centre) { mapped[i] = entry(centre, doubts[i]); });
+      }
     }
     return all;
   }

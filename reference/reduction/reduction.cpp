@@ -7,18 +7,33 @@
 
 namespace opconform::reduction {
 
-const std::vector<std::string>& op_names() {
-  static const std::vector<std::string> names{
-      "reduce_any",    "reduce_all",           "reduce_sum", "reduce_mean",
-      "reduce_nansum", "reduce_count_nonzero", "reduce_min", "reduce_max"};
-  return names;
+namespace {
+
+struct Definition {
+  std::string_view name;
+  Reducer reducer;
+  Enclosure (*formula)(Evaluator& in, const Tensor& x, const Grouping& over, DType result);
+};
+
+// clang-format off
+constexpr Definition kDefinitions[] = {
+  {"reduce_any", Reducer::kAny, [](auto& in, auto& x, auto& over, DType) { return in.any(x, over); }},
+  {"reduce_all", Reducer::kAll, [](auto& in, auto& x, auto& over, DType) { return in.all(x, over); }},
+  {"reduce_sum", Reducer::kSum, [](auto& in, auto& x, auto& over, DType as) { return in.sum(x, over, as); }},
+  {"reduce_mean", Reducer::kMean, [](auto& in, auto& x, auto& over, DType as) { return in.mean(x, over, as); }},
+  {"reduce_nansum", Reducer::kNanSum, [](auto& in, auto& x, auto& over, DType as) { return in.sum(in.without_nan(x), over, as); }},
+  {"reduce_count_nonzero", Reducer::kCountNonzero, [](auto& in, auto& x, auto& over, DType as) { return in.count_nonzero(x, over, as); }},
+  {"reduce_min", Reducer::kMin, [](auto& in, auto& x, auto& over, DType) { return in.min(x, over); }},
+  {"reduce_max", Reducer::kMax, [](auto& in, auto& x, auto& over, DType) { return in.max(x, over); }},
+};
+// clang-format on
+
+Enclosure enclose(Evaluator& in, const Reduction& reduction) {
+  return std::ranges::find(kDefinitions, reduction.reducer, &Definition::reducer)
+      ->formula(in, *reduction.x, reduction.grouping, reduction.result);
 }
 
-Reducer reducer_named(std::string_view op) {
-  const auto found = std::ranges::find(op_names(), op);
-  if (found == op_names().end()) throw UserError(fmt::format("{} is not a reduction", op));
-  return static_cast<Reducer>(found - op_names().begin());
-}
+}  // namespace
 
 Signature signature_of(const std::string& op) {
   using namespace input;
@@ -29,7 +44,24 @@ Signature signature_of(const std::string& op) {
       .dtypes = all_dtypes(),
       .fold = reducer_named(op),
       .require = [](const Call& call, const Extents&, DType index) { reduction_of(call, index); },
-      .result_type = std::bind_front(result_type, reducer_named(op))};
+      .result_type = std::bind_front(result_type, reducer_named(op)),
+      .formula = [](Evaluator& in, const Call& call,
+                    DType index) { return std::vector{enclose(in, reduction_of(call, index))}; }};
+}
+
+const std::vector<std::string>& op_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    for (const Definition& definition : kDefinitions) all.emplace_back(definition.name);
+    return all;
+  }();
+  return names;
+}
+
+Reducer reducer_named(std::string_view op) {
+  const Definition* found = std::ranges::find(kDefinitions, op, &Definition::name);
+  if (found == std::end(kDefinitions)) throw UserError(fmt::format("{} is not a reduction", op));
+  return found->reducer;
 }
 
 std::vector<bool> reduced_axes(const Call& call) {
@@ -65,28 +97,6 @@ Reduction reduction_of(const Call& call, DType index_type) {
   if (call.has("dtype")) requested = dtype_named(call.get<std::string>("dtype"));
   return {reducer, &x, grouping, grouping.shape(),
           result_type(reducer, x.dtype(), requested, index_type)};
-}
-
-Enclosure enclose(Evaluator& in, const Reduction& reduction) {
-  const auto& [reducer, x, over, shape, result] = reduction;
-  switch (reducer) {
-    case Reducer::kAny:
-      return in.any(*x, over);
-    case Reducer::kAll:
-      return in.all(*x, over);
-    case Reducer::kSum:
-      return in.sum(*x, over, result);
-    case Reducer::kMean:
-      return in.mean(*x, over, result);
-    case Reducer::kNanSum:
-      return in.sum(Evaluator::without_nan(*x), over, result);
-    case Reducer::kCountNonzero:
-      return in.count_nonzero(*x, over, result);
-    case Reducer::kMin:
-      return in.min(*x, over);
-    default:
-      return in.max(*x, over);
-  }
 }
 
 Tensor evaluate(const Reduction& reduction) {

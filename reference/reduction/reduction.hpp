@@ -40,8 +40,6 @@ std::vector<bool> reduced_axes(const Call& call);
 DType result_type(Reducer reducer, DType input, std::optional<DType> requested, DType index_type);
 Reduction reduction_of(const Call& call, DType index_type);
 
-Enclosure enclose(Evaluator& in, const Reduction& reduction);
-
 // The result, correctly rounded. A term whose conversion is undefined counts as 0.
 Tensor evaluate(const Reduction& reduction);
 

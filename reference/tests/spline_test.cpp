@@ -6,7 +6,6 @@
 #include "reference/errors.hpp"
 #include "reference/spline/basis.hpp"
 #include "reference/spline/calls.hpp"
-#include "reference/spline/formulas.hpp"
 
 namespace opconform::spline {
 namespace {
@@ -67,11 +66,13 @@ TEST_P(Degree, AllFiveGradientsMatchCentralDifferences) {
   Evaluator exact = Evaluator::reference();
   for (const bool norm : {true, false}) {
     const Call backward = conv_call(GetParam(), norm);
-    const std::vector<Enclosure> gradients = conv_backward(exact, backward, DType::kInt64);
+    const std::vector<Enclosure> gradients =
+        signature_of(backward.op).formula(exact, backward, DType::kInt64);
     Call forward{"spline_conv", {backward.args.begin() + 1, backward.args.end()}};
     const auto loss_at = [&](Tensor& input, int64_t flat, double value) {
       input.set_real(flat, value);
-      const auto out = conv(exact, forward, DType::kInt64)[0].centres<Precise>();
+      const auto out =
+          signature_of(forward.op).formula(exact, forward, DType::kInt64)[0].centres<Precise>();
       Precise loss;
       for (size_t i = 0; i < out.size(); ++i) loss += out[i] * backward.tensor("grad_out").real(i);
       return loss;

@@ -9,6 +9,7 @@
 #include "properties/generate/builder/build.hpp"
 #include "properties/generate/builder/invalid.hpp"
 #include "properties/generate/builder/pairs.hpp"
+#include "properties/judge/formula.hpp"
 
 namespace opconform::builder {
 namespace {
@@ -234,6 +235,12 @@ Op op_from(const Signature& signature) {
             },
         .signature = shared};
   for (const Output& output : signature.outputs) op.results.push_back(output.name);
+  if (signature.formula) {
+    op.evaluate = [shared](const Call& call, const Contract& contract) {
+      return evaluate(shared->formula, call, contract.index_type());
+    };
+    op.judge = formula_judge(signature.formula, op.results);
+  }
   return op;
 }
 

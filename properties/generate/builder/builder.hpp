@@ -24,7 +24,8 @@ struct Habits {
 // "crossed_invalid" and "repetition" follow.
 std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& habits = {});
 
-// An op with the signature's name, parameters, results, types and validation.
+// An op with the signature's name, parameters, results, types and validation, and with the
+// reference and the judge of its formula.
 Op op_from(const Signature& signature);
 
 }  // namespace opconform::builder

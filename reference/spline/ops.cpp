@@ -1,8 +1,7 @@
-#include "reference/spline/formulas.hpp"
-
+// The signatures and the formulas of the eight spline ops.
 #include <algorithm>
-#include <map>
 
+#include "reference/errors.hpp"
 #include "reference/spline/calls.hpp"
 #include "reference/spline/taps.hpp"
 
@@ -74,9 +73,7 @@ Enclosure grad_pseudo(Evaluator& in, const Convolution& conv, const Placement& p
   return in.contract(shape, {product}, maps, conv.stores).among(choices.first_row);
 }
 
-}  // namespace
-
-std::vector<Enclosure> basis(Evaluator& in, const Call& call, DType index_type) {
+std::vector<Enclosure> basis_formula(Evaluator& in, const Call& call, DType index_type) {
   const Placement placement(in, call);
   if (!placement.is_resolved()) return unknown_results(call, index_type);
   const Choices choices = placement.choices();
@@ -86,7 +83,7 @@ std::vector<Enclosure> basis(Evaluator& in, const Call& call, DType index_type) 
           Enclosure(taps.weight_index.as(index_type)).among(choices.first_row)};
 }
 
-std::vector<Enclosure> basis_backward(Evaluator& in, const Call& call, DType index_type) {
+std::vector<Enclosure> basis_backward_formula(Evaluator& in, const Call& call, DType index_type) {
   const Placement placement(in, call);
   if (!placement.is_resolved()) return unknown_results(call, index_type);
   const Choices choices = placement.choices();
@@ -98,6 +95,7 @@ std::vector<Enclosure> basis_backward(Evaluator& in, const Call& call, DType ind
       in.contract(shape, {product}, {{'E', "e", indices(choices.edges)}}).among(choices.first_row)};
 }
 
+// A product of the call's first three tensors, in which K is weight_index[e, s].
 Formula weighting(std::string subscripts) {
   return [subscripts = std::move(subscripts)](Evaluator& in, const Call& call, DType) {
     const auto factor = [&](int i) { return Enclosure(std::get<Tensor>(call.args[i].value)); };
@@ -107,7 +105,7 @@ Formula weighting(std::string subscripts) {
   };
 }
 
-std::vector<Enclosure> conv(Evaluator& in, const Call& call, DType index_type) {
+std::vector<Enclosure> conv_formula(Evaluator& in, const Call& call, DType index_type) {
   const Placement placement(in, call);
   if (!placement.is_resolved()) return unknown_results(call, index_type);
   const Convolution conv(in, call, placement);
@@ -120,7 +118,7 @@ std::vector<Enclosure> conv(Evaluator& in, const Call& call, DType index_type) {
   return {in.contract(results_of(call)[0].shape, products, conv.maps, conv.stores)};
 }
 
-std::vector<Enclosure> conv_backward(Evaluator& in, const Call& call, DType index_type) {
+std::vector<Enclosure> conv_backward_formula(Evaluator& in, const Call& call, DType index_type) {
   const Placement placement(in, call);
   if (!placement.is_resolved()) return unknown_results(call, index_type);
   const Convolution conv(in, call, placement);
@@ -144,17 +142,99 @@ std::vector<Enclosure> conv_backward(Evaluator& in, const Call& call, DType inde
   return results;
 }
 
-const Formula& formula_of(const std::string& op) {
-  static const std::map<std::string, Formula> formulas{
-      {"spline_basis", basis},
-      {"spline_basis_backward", basis_backward},
-      {"spline_weighting", weighting("ei,Kio,es->eo")},
-      {"spline_weighting_backward_x", weighting("eo,Kio,es->ei")},
-      {"spline_weighting_backward_weight", weighting("eo,ei,es->Kio")},
-      {"spline_weighting_backward_basis", weighting("eo,ei,Kio->es")},
-      {"spline_conv", conv},
-      {"spline_conv_backward", conv_backward}};
-  return formulas.at(op);
+int64_t slots_of(const Call& call, const Extents& extents) {
+  require_valid(extents.at('D') >= 1, "pseudo has no dimensions");
+  if (extents.at('D') > kMaxDimensions) {
+    throw UserError(fmt::format("pseudo is past the limit of {} dimensions", kMaxDimensions));
+  }
+  return element_count(Shape(extents.at('D'), call.get<int64_t>("degree") + 1));
+}
+
+void require_rest(const Call& call, const Extents& extents, DType) {
+  const auto extent = [&](char letter) {
+    return extents.contains(letter) ? std::max(1.0, static_cast<double>(extents.at(letter))) : 1;
+  };
+  for (int64_t d = 0; extents.contains('D') && d < extents.at('D'); ++d) {
+    const int64_t size = call.tensor("kernel_size").integer(d);
+    require_valid(size >= call.get<int64_t>("degree") * call.tensor("is_open_spline").integer(d),
+                  "kernel_size {} is below the degree on an open axis", size);
+    if (size > kMaxKernelSize) {
+      throw UserError(fmt::format("kernel_size is past the limit of {}", kMaxKernelSize));
+    }
+  }
+  if ((extent('E') * extent('S') + extent('N')) * extent('I') * extent('O') > kMaxTerms) {
+    throw UserError(fmt::format("the call is past the limit of {} terms", kMaxTerms));
+  }
+}
+
+Signature spline(std::string name, std::vector<Input> inputs, std::vector<Output> outputs,
+                 std::string summed, Formula formula) {
+  Signature signature{std::move(name),
+                      std::move(inputs),
+                      std::move(outputs),
+                      real_dtypes(),
+                      Fold::kProducts,
+                      std::move(summed),
+                      "SK"};
+  if (signature.in_role(Input::Role::kFactors) != nullptr) {
+    signature.derived = {{'S', "(degree + 1)^D", slots_of}};
+  }
+  signature.require = require_rest;
+  signature.formula = std::move(formula);
+  return signature;
+}
+
+std::vector<Signature> all_signatures() {
+  using namespace input;
+  const Input pseudo = data("pseudo", "ED").within(0, 1);
+  const Input sizes = factors("kernel_size", "D", 'K');
+  const Input open = switches("is_open_spline", "D");
+  const Input degree = integer("degree", 1, 3);
+  const Input x = data("x", "EI");
+  const Input weight = data("weight", "KIO");
+  const Input basis = data("basis", "ES");
+  const Input weight_index = index("weight_index", "ES", 'K');
+  const Input grad_out = data("grad_out", "EO");
+  const std::vector<Input> conv{data("x", "NI"),
+                                index("edge_index", "2E", 'N'),
+                                pseudo,
+                                weight,
+                                sizes,
+                                open,
+                                degree,
+                                flag("norm"),
+                                data("root_weight", "IO").or_none(),
+                                data("bias", "O").or_none()};
+  std::vector<Input> conv_backward{data("grad_out", "NO")};
+  conv_backward.insert(conv_backward.end(), conv.begin(), conv.end());
+  return {spline("spline_basis", {pseudo, sizes, open, degree},
+                 {{"basis", "ES"}, {"weight_index", "ES"}}, "", basis_formula),
+          spline("spline_basis_backward", {data("grad_basis", "ES"), pseudo, sizes, open, degree},
+                 {{"grad_pseudo", "ED"}}, "S", basis_backward_formula),
+          spline("spline_weighting", {x, weight, basis, weight_index}, {{"out", "EO"}}, "IS",
+                 weighting("ei,Kio,es->eo")),
+          spline("spline_weighting_backward_x", {grad_out, weight, basis, weight_index},
+                 {{"grad_x", "EI"}}, "OS", weighting("eo,Kio,es->ei")),
+          spline("spline_weighting_backward_weight",
+                 {grad_out, x, basis, weight_index, extent("num_weights", 'K')},
+                 {{"grad_weight", "KIO"}}, "ES", weighting("eo,ei,es->Kio")),
+          spline("spline_weighting_backward_basis", {grad_out, x, weight, weight_index},
+                 {{"grad_basis", "ES"}}, "IO", weighting("eo,ei,Kio->es")),
+          spline("spline_conv", conv, {{"out", "NO"}}, "IE", conv_formula),
+          spline("spline_conv_backward", conv_backward,
+                 {{"grad_x", "NI"},
+                  {"grad_pseudo", "ED"},
+                  {"grad_weight", "KIO"},
+                  {"grad_root_weight", "IO"},
+                  {"grad_bias", "O"}},
+                 "IOE", conv_backward_formula)};
+}
+
+}  // namespace
+
+const std::vector<Signature>& signatures() {
+  static const std::vector<Signature> table = all_signatures();
+  return table;
 }
 
 }  // namespace opconform::spline
