@@ -72,6 +72,23 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
   return combinations;
 }
 
+// A placement may spread an extent over several axes, and so lose what made it special. Sizes whose
+// very extents matter therefore meet each form of tensor again, with the rest left to the seed.
+void add_further_meetings(const Table& table, const std::vector<Combination>& pairs,
+                          std::vector<Row>& rows) {
+  constexpr int kMeetings = 3;
+  if (std::ranges::count(table, "placement", &Choice::name) == 0) return;
+  for (const Combination& cells : pairs) {
+    const Option& size = table[0].options[cells[0].choice == 0 ? cells[0].option : 0];
+    const Choice& form = table[cells[1].choice];
+    const bool is_form = form.name == "layout" || form.name == "rank" || form.name == "axes of 1";
+    if (!is_form || size.cost == Cost::kHighest || !std::any_cast<Size>(size.meaning).fit) continue;
+    Row row(table.size(), kOpen);
+    for (const Cell cell : cells) row[cell.choice] = cell.option;
+    rows.insert(rows.end(), kMeetings, row);
+  }
+}
+
 // Makes each plan once, since every case of a check needs it.
 class Planner {
  public:
@@ -106,7 +123,10 @@ class Planner {
     std::vector<Row> rows =
         cover(table, wanted(table, size, setting, views_), static_cast<uint64_t>(setting.dtype));
     // Rows that are left wholly to the seed meet further conjunctions.
-    rows.resize(rows.size() * 5 / 4, Row(table.size(), kOpen));
+    rows.resize(rows.size() * 9 / 8, Row(table.size(), kOpen));
+    if (size > 1 && precedence_of(setting) == 0) {
+      add_further_meetings(table, wanted(table, 2, setting, views_), rows);
+    }
     // Small cases come first, so that a failure is found on one if it can be.
     std::ranges::stable_sort(rows, {}, [&](const Row& row) {
       return row[0] == kOpen || table[0].options[row[0]].cost != Cost::kLow;

@@ -11,7 +11,7 @@ namespace {
 
 // A multiple of the widest tile is a multiple of every narrower one.
 constexpr int64_t kWidestTile = 128;
-constexpr int64_t kMostDoubled = 16'384;  // elements
+constexpr int64_t kMostDoubled = 26'000;  // elements
 
 int64_t power_below(int64_t value) {
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(value)));

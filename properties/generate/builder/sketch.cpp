@@ -254,7 +254,7 @@ class Sketcher {
     if (view_ != View::kDense) rank = std::max(rank, axes_needed(view_) + unit_axes);
     group_ = draw_group(draw_, placement_, extents_, rank, unit_axes,
                         signature_.in_role(Role::kAxis) != nullptr,
-                        fit_ == Fit::kWholeTiles && draw_.chance(0.8));
+                        size_.fit || (fit_ == Fit::kWholeTiles && draw_.chance(0.7)));
   }
 
   Value dims() {

@@ -89,9 +89,11 @@ Choice sizes(const Signature& signature) {
   const std::vector<int64_t> widths{768, 768, 768, 768, 784, 1000, 3072, 3072};
   const std::vector<int64_t> images{32'000, 50'176, 50'257, 50'257};
   add({"small model", Size{{}, {3, 32}, {2, 16}, 50'000, main, kWhole, heads}, 3});
-  add(costly("model", {{}, {3, 64}, {2, 16}, 200'000, main, kWhole, widths}));
+  add(costly("model", {{}, {is_product ? 3 : 16, 64}, {2, 16}, 200'000, main, kWhole, widths}));
   if (is_product) {
     add(costly("wide and long", {{256, 600}, {16, 40}, {2, 16}, 200'000}));
+    add(costliest("model tiles", {{}, {16, 16}, {16, 16}, 0, 0, kWhole, {224, 768}}), no_unit_axis);
+    add(costliest("long tiles", {{1024, 1024}, {16, 16}, {16, 16}, 0, 0, kWhole}), no_unit_axis);
     add(costliest("very long", {{65'536, 68'000}, {1, 1}, {1, 1}, 0}), kTwoAxes | kThreeAxes);
     return choice;
   }
