@@ -72,17 +72,23 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
   return combinations;
 }
 
-// A placement may spread an extent over several axes, and so lose what made it special. Sizes whose
-// very extents matter therefore meet each form of tensor again, with the rest left to the seed.
+// A placement may spread an extent over several axes, and an axis of 1 may fall where it changes
+// nothing. So each form of tensor meets the other forms again, and the sizes whose very extents
+// matter, with the rest left to the seed.
 void add_further_meetings(const Table& table, const std::vector<Combination>& pairs,
                           std::vector<Row>& rows) {
   constexpr int kMeetings = 3;
   if (std::ranges::count(table, "placement", &Choice::name) == 0) return;
+  const auto is_delicate = [&](Cell cell) {
+    const std::string& choice = table[cell.choice].name;
+    const Option& option = table[cell.choice].options[cell.option];
+    if (choice == "size")
+      return option.cost != Cost::kHighest && std::any_cast<Size>(option.meaning).fit;
+    return choice == "layout" ||
+           ((choice == "rank" || choice == "axes of 1") && option.stands_apart);
+  };
   for (const Combination& cells : pairs) {
-    const Option& size = table[0].options[cells[0].choice == 0 ? cells[0].option : 0];
-    const Choice& form = table[cells[1].choice];
-    const bool is_form = form.name == "layout" || form.name == "rank" || form.name == "axes of 1";
-    if (!is_form || size.cost == Cost::kHighest || !std::any_cast<Size>(size.meaning).fit) continue;
+    if (!std::ranges::all_of(cells, is_delicate)) continue;
     Row row(table.size(), kOpen);
     for (const Cell cell : cells) row[cell.choice] = cell.option;
     rows.insert(rows.end(), kMeetings, row);

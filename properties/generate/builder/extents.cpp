@@ -99,7 +99,10 @@ Group draw_group(Stream& stream, const Placement& placement, const Extents& exte
     int64_t at = -1;
     int64_t best = -1;
     for (int64_t axis = 0; axis < std::ssize(group.shape); ++axis) {
-      const int64_t merit = group.shape[axis] < 4 ? group.shape[axis] : stream.integer(4, 100);
+      const bool is_spared = keeps_extents && group.shape[axis] == std::ranges::max(group.shape);
+      const int64_t merit = is_spared               ? 0
+                            : group.shape[axis] < 4 ? group.shape[axis]
+                                                    : stream.integer(4, 100);
       if (merit > best && !(names_one && group.named[axis]))
         std::tie(at, best) = std::pair(axis, merit);
     }

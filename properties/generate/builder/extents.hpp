@@ -20,7 +20,8 @@ struct Group {
 };
 
 // At least `rank` axes in this placement, over which the extents of '*' and '#' are spread. With
-// `keeps_extents`, a small tensor gains short outer axes and none of its own is split.
+// `keeps_extents`, a small tensor gains short outer axes, and the longest axis is the last to be
+// split.
 Group draw_group(Stream& stream, const Placement& placement, const Extents& extents, int64_t rank,
                  int64_t unit_axes, bool names_one, bool keeps_extents);
 
