@@ -75,6 +75,25 @@ TEST(Conditions, AMistypedOneIsRefused) {
   EXPECT_EQ(Condition::parse("  NOT  Dtype=Float16 ").text(), "not dtype = float16");
 }
 
+TEST(Conditions, SomeGeneratedCaseMeetsEachNamedOne) {
+  const Declaration all =
+      Declaration::parse(R"({"strided": true, "any_strides": true, "validates": true})");
+  std::set<std::string> met;
+  for (const char* op : {"reduce_max", "spline_basis", "spline_weighting", "cluster_epoch"}) {
+    const Setting setting{&op_named(op), DType::kFloat32, all.contract_for(op),
+                          all_dtypes(),  Effort::kQuick,  {},
+                          kLatestOpSet};
+    for (const Check& check : checks_for(setting)) {
+      for (int index = 0; index < check.count; ++index) {
+        met.merge(Facts::of(generate_case(check, kDefaultSeed, index), all).statements);
+      }
+    }
+  }
+  for (const NamedCondition& condition : named_conditions()) {
+    EXPECT_TRUE(met.contains(std::string(condition.name))) << condition.name;
+  }
+}
+
 TEST(Triggers, HoldOnlyWhatTheFailureNeeds) {
   FunctionBackend backend =
       wrong_if([](const Call& call) { return has_nan(call) && call.tensor("x").size() >= 100; });
