@@ -124,8 +124,10 @@ class Search {
   }
 
   void try_case(const Case& test) {
-    if (hanging_ != nullptr && all_hold(hanging_->when, Facts::of(test, declaration_))) {
-      return try_without(hanging_->when, test);
+    for (const Excuse* excuse : settled_) {
+      if (all_hold(excuse->when, Facts::of(test, declaration_))) {
+        return try_without(excuse->when, test);
+      }
     }
     Answer answer = ask(test);
     if (cancelled()) return;
@@ -147,7 +149,9 @@ class Search {
     // After a crash or a timeout, the backend is a fresh one anyway.
     if (is_failure(outcome)) backend_.has_failed = outcome == Outcome::kFail;
     if (excused == nullptr) return;
-    if (outcome == Outcome::kTimeout) hanging_ = excused;
+    if (outcome == Outcome::kTimeout || (excused->outcomes.empty() && excused->under.empty())) {
+      settled_.push_back(excused);
+    }
     try_without(excused->when, test);
   }
 
@@ -232,8 +236,8 @@ class Search {
   builder::PairTally pairs_;
   CheckResult result_;
   std::vector<Failure> failures_;
-  // An excuse that has covered a timeout. No more of its cases are waited for.
-  const Excuse* hanging_ = nullptr;
+  // Excuses whose further cases are not sent, as they would hang or be covered whatever they gave.
+  std::vector<const Excuse*> settled_;
   int isolations_ = 0;
   bool is_in_stand_in_ = false;
   bool is_over_ = false;

@@ -52,7 +52,8 @@ void add_call(const Call& call, Facts& facts) {
     };
     if (parameters.at(i).optional && call.has(name)) facts.statements.insert(name + " given");
     if (call.twin_of(i)) facts.statements.insert("one tensor twice");
-    if (const auto* tensor = std::get_if<Tensor>(&value)) add_tensor(call, *tensor, facts);
+    const auto* tensor = std::get_if<Tensor>(&value);
+    if (tensor && parameters[i].kind != Parameter::Kind::kBytes) add_tensor(call, *tensor, facts);
     if (const auto* integer = std::get_if<int64_t>(&value)) state(*integer);
     if (const auto* truth = std::get_if<bool>(&value)) state(*truth);
     if (const auto* word = std::get_if<std::string>(&value)) state(*word);
