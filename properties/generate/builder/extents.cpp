@@ -81,7 +81,10 @@ Group draw_group(Stream& stream, const Placement& placement, const Extents& exte
     if (at != std::string::npos) group.shape[at] = extents.at(letter);
     for (size_t next = at;
          at != std::string::npos && (next = pattern.find(letter, next + 1)) != std::string::npos;) {
-      std::tie(group.shape[at], group.shape[next]) = split_extent(stream, group.shape[at]);
+      // A count past 16 bits tests a grid or a counter only while one axis holds it all.
+      std::tie(group.shape[at], group.shape[next]) =
+          group.shape[at] > UINT16_MAX ? std::pair<int64_t, int64_t>(group.shape[at], 2)
+                                       : split_extent(stream, group.shape[at]);
       if (group.shape[next] > group.shape[at]) at = next;
     }
   }

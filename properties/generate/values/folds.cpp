@@ -113,6 +113,12 @@ Tensor truncated_terms(Canvas& canvas) {
   return random_values(canvas.random, canvas.dtype(), -2, top, !is_signed(result));
 }
 
+// A wide comparison is often made of narrower ones.
+void close_values(Canvas& canvas) {
+  const DType dtype = canvas.dtype();
+  fill_from(canvas, sharing_high_bits(canvas.random, dtype, 4 * size_of(dtype)));
+}
+
 }  // namespace
 
 void ordinary_values(Canvas& canvas) {
@@ -153,7 +159,6 @@ void far_and_near_values(Canvas& canvas) {
   if (adds(canvas.fold)) return canvas.fill(large_terms(canvas));
   const int sort = canvas.variety % 6;
   if (sort == 5 && size_of(canvas.dtype()) > 1) {
-    // A wide comparison is often made of narrower ones.
     const int64_t half = 4 * size_of(canvas.dtype());
     const int64_t bits = canvas.variety / 6 % 3 == 2 ? canvas.random.integer(2, half) : half;
     return fill_from(canvas, sharing_high_bits(canvas.random, canvas.dtype(), bits));
@@ -275,6 +280,7 @@ std::vector<Sort> sorts_for(Fold fold, DType dtype) {
     if (applies) sorts.insert(sorts.end(), more);
   };
   add(dtype != DType::kBool, {{"whole range", far_and_near_values, 3}});
+  add(selects(fold) && size_of(dtype) > 2, {{"equal high halves", close_values}});
   add(adds(fold) && is_signed(dtype), {{"overflowing", overflowing_values}});
   add(adds(fold) && is_real(dtype), {{"cancelling", fill_cancelling_terms, 4},
                                      {"ties", rounding_ties, 4},

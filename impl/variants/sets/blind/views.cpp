@@ -117,7 +117,7 @@ void add_reductions(Set& set) {
   set.fault("reversed_rows_not_turned_back", "reduce_min",
             "when a dense last axis is reduced and a kept axis has a negative stride, that axis "
             "is walked upward and its results come out reversed")
-      .declares(kStrided)
+      .declares(R"("strided": true, "any_strides": true)")
       .before([](Request& call) {
         Array& x = call["x"];
         const Shape strides = strides_of(x);
