@@ -22,6 +22,6 @@ foreach(family spline reduction random onnx cluster)
   add_subdirectory(${family})
 endforeach()
 
-# GCC misreads rc::Maybe's storage.
-set_source_files_properties(shrink/shrink.cpp PROPERTIES
+# GCC misreads the storage of rc::Maybe and of a Value.
+set_source_files_properties(shrink/shrink.cpp generate/sequence.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

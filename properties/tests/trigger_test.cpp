@@ -68,8 +68,8 @@ TEST(Conditions, AreDecidedFromTheCase) {
 }
 
 TEST(Conditions, AMistypedOneIsRefused) {
-  for (const char* text : {"", "not", "nans", "n > 4", "n >= many", "n >= -1", "weight given", "x = 1",
-                           "dtyp = float16", "n >= 99999999999999999999"}) {
+  for (const char* text : {"", "not", "nans", "n > 4", "n >= many", "n >= -1", "weight given",
+                           "x = 1", "dtyp = float16", "n >= 99999999999999999999"}) {
     EXPECT_THROW(Condition::parse(text), UserError) << text;
   }
   EXPECT_EQ(Condition::parse("  NOT  Dtype=Float16 ").text(), "not dtype = float16");
