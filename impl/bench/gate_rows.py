@@ -18,8 +18,14 @@ import numpy as np
 import psutil
 from measure import Bench, Row, best_seconds, timed
 
-# Backend, effort, and the seconds that the run may take on two cores.
-RUNS = [("cpu", "quick", 5), ("cpu", "standard", 30), ("cpu", "deep", 0), ("numpy", "standard", 60)]
+# Backend, effort, op set, and the seconds that the run may take on two cores.
+RUNS = [
+    ("cpu", "quick", 1, 5),
+    ("cpu", "standard", 1, 30),
+    ("cpu", "standard", 2, 0),
+    ("cpu", "deep", 1, 0),
+    ("numpy", "standard", 1, 60),
+]
 SAMPLE_SECONDS = 0.1
 DOES_NOT_CONFORM = 1
 ORACLE_TERMS = 20_000
@@ -57,18 +63,17 @@ def run_gate(bench: Bench, backend: str, flags: list[str]) -> list[dict[str, Any
         return json.loads(Path(folder, "report.json").read_text())["checks"]
 
 
-def run_row(bench: Bench, backend: str, effort: str, limit: float) -> Row:
+def run_row(bench: Bench, backend: str, effort: str, opset: int, limit: float) -> Row:
     jobs = max(bench.thread_counts)
     watch = MemoryWatch()
     watch.start()
-    seconds, checks = timed(
-        partial(run_gate, bench, backend, [f"--effort={effort}", f"--jobs={jobs}"])
-    )
+    flags = [f"--effort={effort}", f"--opset={opset}", f"--jobs={jobs}"]
+    seconds, checks = timed(partial(run_gate, bench, backend, flags))
     watch.finished.set()
     figures = {"cases": sum(check["cases"] for check in checks), "peak_megabytes": watch.megabytes}
     if limit:
         figures["limit_seconds"] = limit
-    return Row("gate", f"{effort} on {backend}", jobs, seconds, figures=figures)
+    return Row("gate", f"{effort} on {backend}, op set {opset}", jobs, seconds, figures=figures)
 
 
 def mpmath_oracle(terms: list[list[float]]) -> tuple[Any, Any]:
@@ -84,7 +89,8 @@ def mpmath_oracle(terms: list[list[float]]) -> tuple[Any, Any]:
 
 def judge_row(bench: Bench, oracle: str, case: str, peer_rate: float) -> Row:
     """The peer's time is what it would take for as many terms, at the rate measured."""
-    flags = ["--op=spline_weighting", "--dtype=float32", "--jobs=1", f"--oracle={oracle}"]
+    flags = ["--op=spline_weighting", "--dtype=float32", "--opset=1", "--jobs=1"]
+    flags.append(f"--oracle={oracle}")
     checks = run_gate(bench, "cpu", flags)
     terms = sum(check["terms"] for check in checks)
     seconds = sum(check["judge_seconds"] for check in checks)
@@ -94,9 +100,9 @@ def judge_row(bench: Bench, oracle: str, case: str, peer_rate: float) -> Row:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    for backend, effort, limit in RUNS:
-        if bench.wants("gate", f"{effort} on {backend}"):
-            yield run_row(bench, backend, effort, limit)
+    for backend, effort, opset, limit in RUNS:
+        if bench.wants("gate", f"{effort} on {backend}, op set {opset}"):
+            yield run_row(bench, backend, effort, opset, limit)
     terms = np.random.default_rng(0).standard_normal((ORACLE_TERMS, 3), np.float32).tolist()
     for oracle in "auto", "precise":
         if bench.wants("judge", case := f"spline_weighting, oracle {oracle}"):

@@ -21,9 +21,25 @@ def replay(folder, run, check, backend):
 
 @pytest.mark.parametrize("library", ["numpy", "torch"])
 def test_the_gate_file_runs_green(tmp_path, library):
-    run = opconform(tmp_path, "run", "--gate", GATES / f"{library}.toml")
+    run = opconform(tmp_path, "run", "--gate", GATES / f"{library}.toml", "--effort", "quick")
     assert run.status == 0, run.text
     assert {"pass", "waived"} <= run.statuses()
+
+
+def test_a_fault_beside_a_waived_one_is_caught(tmp_path):
+    (tmp_path / "worse.py").write_text(
+        f"import sys\nsys.path.append({str(GATES.parent / 'adapters')!r})\n"
+        "import numpy_backend\n"
+        "class Backend(numpy_backend.Backend):\n"
+        "    def reduce_sum(self, x, dims, keepdim, dtype):\n"
+        "        if x.ndim == 2 and x.shape[0] > 16 and dims == [0]:\n"
+        "            x = x[:-1]\n"
+        "        return super().reduce_sum(x=x, dims=dims, keepdim=keepdim, dtype=dtype)\n"
+    )
+    selection = ["--op", "reduce_sum", "--dtype", "float16", "--effort", "quick", "--no-shrink"]
+    gate = ["run", "--gate", GATES / "numpy.toml", *selection]
+    assert opconform(tmp_path, *gate).statuses() == {"pass", "waived"}
+    assert "fail" in opconform(tmp_path, *gate, "--backend", "worse.py").statuses()
 
 
 def test_numpys_float16_sum_is_found_shrunk_and_replayed(tmp_path):

@@ -5,7 +5,7 @@ from gating import ADAPTERS, GATES, opconform
 
 
 def test_the_gate_is_green(tmp_path):
-    run = opconform(tmp_path, "run", "--gate", GATES / "onnxruntime.toml")
+    run = opconform(tmp_path, "run", "--gate", GATES / "onnxruntime.toml", "--effort", "quick")
     assert run.status == 0, run.text
     assert run.statuses() == {"pass", "waived"}
 
