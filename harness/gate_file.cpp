@@ -27,7 +27,8 @@ class GateReader {
   explicit GateReader(std::string path) : gate_{std::move(path)} {}
 
   GateFile read() {
-    const toml::table root = parse(read_file(gate_.path, kMaxBytes));
+    toml::table root = parse(read_file(gate_.path, kMaxBytes));
+    lift_settings(root);
     gate_.is_blank = root.empty();
     std::vector<std::string> keys = setting_keys();
     keys.insert(keys.end(), {"options", "waiver"});
@@ -62,6 +63,20 @@ class GateReader {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {
       fail(static_cast<int>(error.source().begin.line), error.description());
+    }
+  }
+
+  // The file that `init` writes ends in [contract], which is where an appended `effort = ...`
+  // lands. No contract key has a setting's name, but for the tables `ops` and `dtypes`.
+  void lift_settings(toml::table& root) const {
+    toml::table* contract = root["contract"].as_table();
+    if (contract == nullptr) return;
+    for (const std::string& key : setting_keys()) {
+      toml::node* node = contract->get(key);
+      if (node == nullptr || node->is_table()) continue;
+      if (root.contains(key)) fail(line_of(*node), key + " is given twice");
+      root.insert(key, std::move(*node));
+      contract->erase(key);
     }
   }
 

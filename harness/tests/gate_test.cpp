@@ -140,6 +140,12 @@ TEST_F(Gate, AFileAsPeopleSaveItReadsTheSame) {
   EXPECT_EQ(gate.waivers.at(0).expires, "2031-01-02");
 }
 
+TEST_F(Gate, ASettingMayBeAppendedBelowTheContract) {
+  const Settings settings = parse("[contract]\nstrided = true\neffort = 'deep'").settings;
+  EXPECT_EQ(settings.effort, Effort::kDeep);
+  EXPECT_EQ(settings.contract.size(), 1);
+}
+
 TEST_F(Gate, AMalformedFileIsRefusedWithItsLine) {
   std::string dotted;
   for (int i = 0; i < 50'000; ++i) dotted += "a.";
@@ -163,6 +169,8 @@ TEST_F(Gate, AMalformedFileIsRefusedWithItsLine) {
            {waiver("'a'", "case = 'gone.json'"), "gate.toml:4: case: there is no file gone.json"},
            {"[contract]\naccumulate = 'half'", "gate.toml:2: below [contract]: "},
            {"[contract.ops.'nothing_*']\nstrided = true", "'nothing_*' matches no op"},
+           {"seed = 1\n[contract]\nseed = 2", "gate.toml:3: seed is given twice"},
+           {"[contract]\neffort = 'slow'", "gate.toml:2: effort: unknown effort"},
            {"opset = 99", "gate.toml:1: opset: '99' is no op set"},
            {"[options]\ndevice = 0\nops = 'reduce_sum'\n[options.more]",
             "gate.toml:4: each key below [options]"},

@@ -116,7 +116,9 @@ TEST(Excuses, AnExcusedCaseStillTestsItsOtherChoices) {
   FunctionBackend known = wrong_if([](const Call& call) { return !!call.tensor("x").layout(); });
   const CheckResult excused = run_check(crossed_check(), known, strided, options);
   EXPECT_EQ(excused.outcome, Outcome::kPass);
-  EXPECT_EQ(excused.excused.cases, 3);
+  // The first as it was, and all three as dense copies.
+  EXPECT_EQ(excused.excused.cases, 1);
+  EXPECT_EQ(excused.cases, 4);
 
   FunctionBackend worse =
       wrong_if([](const Call& call) { return call.tensor("x").layout() || call.has("dtype"); });

@@ -188,7 +188,7 @@ class FetchContent(Workplace):
         self.assertNotRegex(commands[self.here / "backend.c"], r" -(W|O|ffp|fno|std)")
         self.assertFalse([path for path in commands if "tests" in path.parts[len(source.parts) :]])
 
-        self.assertNotIn("variants", self.sh("cmake", "--build", build))
+        self.assertNotIn("impl/variants", self.sh("cmake", "--build", build))
         self.assertIn("0 tests failed out of 1", self.sh("ctest", "--test-dir", build))
         self.sh("cmake", "--install", build, "--prefix", self.root / "theirs")
         self.assertFalse((self.root / "theirs").exists())

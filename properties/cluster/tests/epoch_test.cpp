@@ -66,10 +66,15 @@ std::vector<Tensor> contrary_kernel(Call call) {
 }
 
 TEST(ClusterEpoch, EveryCheckPassesABackendThatTakesEveryFreedom) {
-  for (const CheckKind& kind : op_named("cluster_epoch").checks) {
-    const CheckResult result = run(epoch_check(kind.name), contrary_kernel);
+  Setting setting = epoch_check("trim").setting;
+  setting.opset = kLatestOpSet;
+  setting.contract.any_strides = true;
+  const std::vector<Check> checks = checks_for(setting);
+  EXPECT_EQ(checks.size(), setting.op->checks.size());
+  for (const Check& check : checks) {
+    const CheckResult result = run(check, contrary_kernel);
     EXPECT_EQ(result.outcome, Outcome::kPass)
-        << kind.name << (result.failure ? result.failure->verdict.lines[0] : "");
+        << check.name() << (result.failure ? result.failure->verdict.lines[0] : "");
   }
 }
 
