@@ -3,15 +3,13 @@ opconform_add_tests(selftest_tests opconform_harness nlohmann_json::nlohmann_jso
 
 if(OPCONFORM_BUILD_TESTS)
   add_dependencies(selftest_tests opconform opconform_variants)
-  # The whole self-test is too long for CI. `./dev selftest` adds the faults behind one trigger,
-  # and runs the correct variants at standard effort.
-  set(faults "core,second,third,contract,conjunctions,blind,*@*+*")
   if(OPCONFORM_SANITIZE)
-    set(faults "*.tail_dropped,*.x_strides_ignored,*.flow_reversed")
+    set(faults --variant "*.tail_dropped,*.x_strides_ignored,*.flow_reversed")
     set(correct --variant cox_de_boor)
   endif()
+  # `./dev selftest` runs the correct variants at standard effort, which is too long for CI.
   set(selftest opconform selftest --no-baselines --no-shrink)
-  add_test(NAME selftest.faulty COMMAND ${selftest} --only faulty --variant ${faults})
+  add_test(NAME selftest.faulty COMMAND ${selftest} --only faulty ${faults})
   add_test(NAME selftest.correct COMMAND ${selftest} --only correct --effort quick ${correct})
   set_tests_properties(selftest.faulty selftest.correct PROPERTIES PROCESSORS 2 TIMEOUT 3600)
 endif()

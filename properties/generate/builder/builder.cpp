@@ -95,6 +95,18 @@ void add_further_meetings(const Table& table, const std::vector<Combination>& pa
   }
 }
 
+// An option that lists sizes stands for several, and one case meets only one of them.
+void repeat_listed_sizes(const Table& table, std::vector<Row>& rows) {
+  for (const Row& row : std::vector(rows)) {
+    if (row[0] == kOpen) continue;
+    const Option& size = table[0].options[row[0]];
+    const auto* meaning = std::any_cast<Size>(&size.meaning);
+    if (meaning != nullptr && !meaning->listed.empty() && size.cost != Cost::kHighest) {
+      rows.push_back(row);
+    }
+  }
+}
+
 // Makes each plan once, since every case of a check needs it.
 class Planner {
  public:
@@ -137,6 +149,7 @@ class Planner {
     std::ranges::stable_sort(rows, {}, [&](const Row& row) {
       return row[0] == kOpen || table[0].options[row[0]].cost != Cost::kLow;
     });
+    if (size > 1 && precedence_of(setting) == 0) repeat_listed_sizes(table, rows);
     return {std::move(table), std::move(rows)};
   }
 
