@@ -1,5 +1,7 @@
 #include "properties/generate/builder/tables.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
 
