@@ -97,12 +97,14 @@ void add_further_meetings(const Table& table, const std::vector<Combination>& pa
 
 // An option that lists sizes stands for several, and one case meets only one of them.
 void repeat_listed_sizes(const Table& table, std::vector<Row>& rows) {
+  // The sizes of a product may also fall on any of its axes.
+  const int times = std::ranges::count(table, "placement", &Choice::name) > 0 ? 1 : 3;
   for (const Row& row : std::vector(rows)) {
     if (row[0] == kOpen) continue;
     const Option& size = table[0].options[row[0]];
     const auto* meaning = std::any_cast<Size>(&size.meaning);
     if (meaning != nullptr && !meaning->listed.empty() && size.cost != Cost::kHighest) {
-      rows.push_back(row);
+      rows.insert(rows.end(), times, row);
     }
   }
 }

@@ -106,6 +106,11 @@ class Sketcher {
       std::erase_if(letters, [&](char letter) { return !holds(free_, letter); });
       if (const char letter = pick_among(letters, {focus_})) pin(letter);
     }
+    // A model often runs on one row, or has one output, and libraries have kernels for that.
+    const bool may_be_thin = !size_.listed.empty() && size_.second.low < size_.second.high;
+    if (may_be_thin && !holds(free_, '*') && free_.size() > 2 && draw_.chance(0.3)) {
+      pin(pick_among(free_, {focus_}));
+    }
     second_ = pick_among(free_, signature_.minor + focus_);
     if (factors_ != nullptr) {
       const auto [low, high] = chosen_.get<Span>(factors_->axes, {1, 1});
