@@ -45,7 +45,7 @@ Row grown(const Table& table, Combination cells, std::unordered_set<uint64_t>& m
           Stream& random) {
   const size_t size = cells.size();
   const auto is_apart = [&](Cell cell) { return option_at(table, cell).stands_apart; };
-  const size_t apart = std::ranges::stable_partition(cells, is_apart).begin() - cells.begin();
+  const size_t apart = std::stable_partition(cells.begin(), cells.end(), is_apart) - cells.begin();
   const uint64_t base = key_of(Combination(cells.begin(), cells.begin() + apart));
   missing.erase(key_of(cells));
   Row row(table.size(), kOpen);

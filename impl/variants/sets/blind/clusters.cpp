@@ -15,7 +15,8 @@ Results drop_highest_clusters(Request& call, const Variant::Plain& plain) {
   if (!call.has("order") || !call.flag("drop_last")) return out;
   Shape order = call.list("order");
   const int64_t kept = std::ssize(order) - std::ssize(order) % call.integer("batch_size");
-  std::ranges::stable_partition(order, [&](int64_t cluster) { return cluster < kept; });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](int64_t cluster) { return cluster < kept; });
   return plain(call.set("order", order));
 }
 
