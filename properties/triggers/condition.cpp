@@ -28,12 +28,15 @@ int64_t length_of(const Call& call, const Tensor& tensor) {
   return terms;
 }
 
-void add_tensor(const Call& call, const Tensor& tensor, Facts& facts) {
+void add_sizes(const Call& call, const Tensor& tensor, Facts& facts) {
   for (const auto& [name, size] : {std::pair{"n", length_of(call, tensor)},
                                    {"rank", tensor.rank()},
                                    {"elements", tensor.size()}}) {
     facts.sizes[name] = std::max(facts.sizes[name], size);
   }
+}
+
+void add_layout(const Tensor& tensor, Facts& facts) {
   const std::optional<Layout>& layout = tensor.layout();
   if (layout && *layout != Layout{row_major_strides(tensor.shape())}) {
     facts.statements.insert("view");
@@ -53,7 +56,9 @@ void add_call(const Call& call, Facts& facts) {
     if (parameters.at(i).optional && call.has(name)) facts.statements.insert(name + " given");
     if (call.twin_of(i)) facts.statements.insert("one tensor twice");
     const auto* tensor = std::get_if<Tensor>(&value);
-    if (tensor && parameters[i].kind != Parameter::Kind::kBytes) add_tensor(call, *tensor, facts);
+    if (tensor) add_layout(*tensor, facts);
+    // The length of a serialised model is no size of the call's.
+    if (tensor && parameters[i].kind != Parameter::Kind::kBytes) add_sizes(call, *tensor, facts);
     if (const auto* integer = std::get_if<int64_t>(&value)) state(*integer);
     if (const auto* truth = std::get_if<bool>(&value)) state(*truth);
     if (const auto* word = std::get_if<std::string>(&value)) state(*word);

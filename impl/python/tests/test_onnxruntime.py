@@ -14,7 +14,7 @@ def test_the_gate_is_green(tmp_path):
     ("check", "finding"),
     [
         ("reduce_sum/float32/empty", "out has shape"),
-        ("reduce_max/float32/special", "expected exactly nan"),
+        ("reduce_max/float32/special", "expected nan"),
         ("onnx_run/float32/nodes", "some of the streams predict another"),
         ("onnx_run/float32/seeded_nodes", "shared stretch"),
         ("random_uniform/float32/seed_bits", "equal those from element 0 of seed 0"),
