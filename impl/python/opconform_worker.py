@@ -44,6 +44,9 @@ WIRE_TYPES = {
     "float64": 0x240,
     "bfloat16": 0x410,
     "bool": 0x608,
+    "int8": 0x008,
+    "float8_e4m3fn": 0xA08,
+    "float8_e5m2": 0xC08,
 }
 
 
@@ -54,13 +57,13 @@ class Problem(Exception):
 @functools.lru_cache(maxsize=None)
 def dtype_of(wire_type: int) -> np.dtype[Any]:
     name = next(name for name, code in WIRE_TYPES.items() if code == wire_type)
-    if name != "bfloat16":
+    if not name.startswith(("bfloat", "float8")):
         return np.dtype(name)
     try:
         import ml_dtypes
     except ImportError as error:
-        raise NotImplementedError("bfloat16 needs ml_dtypes") from error
-    return np.dtype(ml_dtypes.bfloat16)
+        raise NotImplementedError(f"{name} needs ml_dtypes") from error
+    return np.dtype(getattr(ml_dtypes, name))
 
 
 @functools.lru_cache(maxsize=None)

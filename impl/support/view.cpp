@@ -18,14 +18,46 @@ struct TypeRow {
   DLDataType dl;
 };
 
-constexpr std::array<TypeRow, 8> kTypes{{{"float16", {kDLFloat, 16, 1}},
-                                         {"bfloat16", {kDLBfloat, 16, 1}},
-                                         {"float32", {kDLFloat, 32, 1}},
-                                         {"float64", {kDLFloat, 64, 1}},
-                                         {"bool", {OPCONFORM_DL_BOOL, 8, 1}},
-                                         {"uint8", {kDLUInt, 8, 1}},
-                                         {"int32", {kDLInt, 32, 1}},
-                                         {"int64", {kDLInt, 64, 1}}}};
+constexpr std::array<TypeRow, 11> kTypes{{{"float16", {kDLFloat, 16, 1}},
+                                          {"bfloat16", {kDLBfloat, 16, 1}},
+                                          {"float32", {kDLFloat, 32, 1}},
+                                          {"float64", {kDLFloat, 64, 1}},
+                                          {"bool", {OPCONFORM_DL_BOOL, 8, 1}},
+                                          {"uint8", {kDLUInt, 8, 1}},
+                                          {"int32", {kDLInt, 32, 1}},
+                                          {"int64", {kDLInt, 64, 1}},
+                                          {"int8", {kDLInt, 8, 1}},
+                                          {"float8_e4m3fn", {OPCONFORM_DL_FLOAT8_E4M3FN, 8, 1}},
+                                          {"float8_e5m2", {OPCONFORM_DL_FLOAT8_E5M2, 8, 1}}}};
+
+// kTop is the code of the largest finite value. The next is infinity in e5m2, and NaN in e4m3fn.
+template <int kFractionBits, int kTop>
+struct Float8 {
+  static constexpr int kLeastExponent = 2 - (1 << (6 - kFractionBits));
+  static constexpr int kNan = 0x7f;
+
+  Float8() = default;
+  explicit Float8(float value) {
+    int code = std::isnan(value) ? kNan : kTop + 1;
+    if (std::isfinite(value)) {
+      const int exponent = std::max(std::ilogb(value), kLeastExponent);
+      const float steps = std::rint(std::ldexp(std::abs(value), kFractionBits - exponent));
+      code =
+          std::min(code, ((exponent - kLeastExponent) << kFractionBits) + static_cast<int>(steps));
+    }
+    bits = code | (std::signbit(value) ? 0x80 : 0);
+  }
+  explicit operator float() const {
+    const int code = bits & 0x7f;
+    const int binade = std::max((code >> kFractionBits) - 1, 0);
+    float magnitude = std::ldexp(static_cast<float>(code - (binade << kFractionBits)),
+                                 binade + kLeastExponent - kFractionBits);
+    if (code > kTop) magnitude = code == kTop + 1 && code != kNan ? INFINITY : NAN;
+    return bits == code ? magnitude : -magnitude;
+  }
+
+  uint8_t bits = 0;
+};
 
 template <class Visitor>
 void with_element_type(Type type, Visitor visit) {
@@ -46,10 +78,16 @@ void with_element_type(Type type, Visitor visit) {
       return visit(int32_t{});
     case Type::kInt64:
       return visit(int64_t{});
+    case Type::kInt8:
+      return visit(int8_t{});
+    case Type::kFloat8E4M3:
+      return visit(Float8<3, 0x7e>{});
+    case Type::kFloat8E5M2:
+      return visit(Float8<2, 0x7b>{});
   }
 }
 
-// Rounds to odd, so that a second rounding to 16 bits gives what a single one would.
+// Rounds to odd, so that a second rounding to 16 or 8 bits gives what a single one would.
 float sticky_float(double value) {
   const auto nearest = static_cast<float>(value);
   if (nearest == value || std::isnan(value)) return nearest;

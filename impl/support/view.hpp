@@ -23,7 +23,19 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw Refusal(message);
 }
 
-enum class Type { kFloat16, kBFloat16, kFloat32, kFloat64, kBool, kUInt8, kInt32, kInt64 };
+enum class Type {
+  kFloat16,
+  kBFloat16,
+  kFloat32,
+  kFloat64,
+  kBool,
+  kUInt8,
+  kInt32,
+  kInt64,
+  kInt8,
+  kFloat8E4M3,
+  kFloat8E5M2,
+};
 using Shape = std::vector<int64_t>;
 
 Type type_named(std::string_view name);
@@ -32,6 +44,7 @@ const char* name_of(Type type);
 DLDataType dl_type(Type type);
 inline int64_t size_of(Type type) { return dl_type(type).bits / 8; }
 inline bool is_real(Type type) { return type <= Type::kFloat64; }
+inline bool is_float8(Type type) { return type >= Type::kFloat8E4M3; }
 Shape row_major_strides(const Shape& shape);
 
 // Does not own its elements. Strides count elements.

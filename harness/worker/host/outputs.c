@@ -6,16 +6,24 @@
 
 enum { kOutputGuard = 0xC3 };
 
-/* A real type's is a quiet NaN with an odd payload, which also survives being added to. */
+/* That of a real type of 16 bits or more is a quiet NaN with an odd payload, which also survives
+ * being added to. */
 static const struct {
   uint8_t code;
   uint8_t bits;
   uint64_t poison;
 } kTypes[] = {
-    {kDLFloat, 16, 0x7EA5},       {kDLBfloat, 16, 0x7FE5},
-    {kDLFloat, 32, 0x7FE5A5A5},   {kDLFloat, 64, 0x7FFDA5A5A5A5A5A5},
-    {OPCONFORM_DL_BOOL, 8, 0xA5}, {kDLUInt, 8, 0xA5},
-    {kDLInt, 32, 0xA5A5A5A5},     {kDLInt, 64, 0xA5A5A5A5A5A5A5A5},
+    {kDLFloat, 16, 0x7EA5},
+    {kDLBfloat, 16, 0x7FE5},
+    {kDLFloat, 32, 0x7FE5A5A5},
+    {kDLFloat, 64, 0x7FFDA5A5A5A5A5A5},
+    {OPCONFORM_DL_BOOL, 8, 0xA5},
+    {kDLUInt, 8, 0xA5},
+    {kDLInt, 32, 0xA5A5A5A5},
+    {kDLInt, 64, 0xA5A5A5A5A5A5A5A5},
+    {kDLInt, 8, 0xA5},
+    {OPCONFORM_DL_FLOAT8_E4M3FN, 8, 0xA5},
+    {OPCONFORM_DL_FLOAT8_E5M2, 8, 0xA5},
 };
 
 /* Zero for an unknown type. */

@@ -22,6 +22,9 @@ extern "C" {
 
 /* DLDataType.code of a bool, which takes one byte. DLPack before 0.8 has no name for it. */
 #define OPCONFORM_DL_BOOL 6
+/* Those of the two float8 types, which DLPack 1.1 names. */
+#define OPCONFORM_DL_FLOAT8_E4M3FN 10
+#define OPCONFORM_DL_FLOAT8_E5M2 12
 
 typedef enum opconform_status {
   OPCONFORM_OK = 0,
