@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
+#include <charconv>
+#include <cmath>
 
 #include "reference/errors.hpp"
 
@@ -44,10 +46,15 @@ const std::vector<Field>& fields() {
       field<&Contract::seed_32_bits>("seed_bits", {"64", "32"}),
       field<&Contract::nondeterministic>("deterministic", {"true", "false"}),
       field<&Contract::onnx_popart>("onnx", {"standard", "popart"}),
+      field<&Contract::one_pass_variance>("variance", {"centred", "one_pass"}),
+      field<&Contract::winograd>("convolution", {"direct", "winograd"}),
+      field<&Contract::short_float8_sums>("float8_sums", {"float32", "14_bits"}),
       field<&Contract::tree_summation>("summation", {"any", "tree"}, false),
       field<&Contract::strided>("strided", {"false", "true"}, false),
       field<&Contract::any_strides>("any_strides", {"false", "true"}, false),
       field<&Contract::validates>("validates", {"false", "true"}, false),
+      field<&Contract::correct_functions>("functions", {"opencl", "correct"}, false),
+      field<&Contract::batch_invariant>("batch_invariant", {"false", "true"}, false),
   };
   return table;
 }
@@ -75,7 +82,48 @@ const Field& field_named(std::string_view name) {
                               fmt::join(names, ", ")));
 }
 
+const ContractKey& budget_key_named(std::string_view name) {
+  static const auto keys = [] {
+    std::map<std::string, ContractKey> all;
+    for (const FunctionRow& row : kFunctionTable) {
+      for (const char* measure : {"ulps", "absolute"}) {
+        auto& entry = *all.try_emplace(fmt::format("functions.{}.{}", row.name, measure)).first;
+        entry.second = {entry.first, {}, true};
+      }
+    }
+    return all;
+  }();
+  for (const auto& [text, key] : keys) {
+    if (boost::iequals(text, name)) return key;
+  }
+  std::vector<std::string_view> names;
+  for (const FunctionRow& row : kFunctionTable) {
+    if (std::ranges::count(names, row.name) == 0) names.push_back(row.name);
+  }
+  throw UserError(fmt::format("unknown contract key '{}'; a budget is functions.NAME.ulps or "
+                              "functions.NAME.absolute, and the names are {}",
+                              name, fmt::join(names, ", ")));
+}
+
+// NaN unless all of the text is a number.
+double number_in(std::string_view text) {
+  double number = NAN;
+  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : NAN;
+}
+
 }  // namespace
+
+bool is_budget_key(std::string_view name) { return boost::istarts_with(name, "functions."); }
+
+Budget Contract::budget_of(Function function) const {
+  const FunctionRow& row = row_of(function);
+  Budget budget{correct_functions ? std::min(row.ulps, 0.5) : row.ulps};
+  for (const auto& [key, number] : budgets) {
+    if (!key.starts_with(fmt::format("functions.{}.", row.name))) continue;
+    (key.ends_with("ulps") ? budget.ulps : budget.absolute) = number_in(number);
+  }
+  return budget;
+}
 
 bool Contract::flushes(DType real) const {
   const bool has_float32_range = real == DType::kFloat32 || real == DType::kBFloat16;
@@ -84,6 +132,16 @@ bool Contract::flushes(DType real) const {
 }
 
 void Contract::set(std::string_view key, std::string_view value) {
+  if (is_budget_key(key)) {
+    const std::string name(budget_key_named(key).name);
+    const double least = name.ends_with("ulps") ? 0.5 : 0;
+    const double number = number_in(value);
+    if (!(number >= least && number <= 1e18)) {
+      throw UserError(fmt::format("{} must be a number from {} to 1e18, not '{}'", name, least, value));
+    }
+    budgets[name] = fmt::format("{}", number);
+    return;
+  }
   const Field& field = field_named(key);
   const auto& values = field.key.values;
   const auto found =
@@ -96,6 +154,10 @@ void Contract::set(std::string_view key, std::string_view value) {
 }
 
 std::string_view Contract::get(std::string_view key) const {
+  if (is_budget_key(key)) {
+    const auto found = budgets.find(budget_key_named(key).name);
+    return found == budgets.end() ? std::string_view() : found->second;
+  }
   const Field& field = field_named(key);
   return field.key.values[field.read(*this)];
 }
@@ -109,9 +171,10 @@ const std::vector<ContractKey>& contract_keys() {
   return keys;
 }
 
-const ContractKey& contract_key_named(std::string_view name) { return field_named(name).key; }
+const ContractKey& contract_key_named(std::string_view name) { return is_budget_key(name) ? budget_key_named(name) : field_named(name).key; }
 
 bool admits(std::string_view key, std::string_view weaker, std::string_view stricter) {
+  if (is_budget_key(key)) return stricter.empty() || number_in(weaker) >= number_in(stricter);
   const Field& field = field_named(key);
   const auto& values = field.key.values;
   return std::ranges::find(values, stricter) <= std::ranges::find(values, weaker) &&
@@ -119,6 +182,7 @@ bool admits(std::string_view key, std::string_view weaker, std::string_view stri
 }
 
 std::string weaker_of(std::string_view key, std::string_view first, std::string_view second) {
+  if (is_budget_key(key)) return std::string(admits(key, first, second) ? first : second);
   const auto& values = contract_key_named(key).values;
   return std::string(*std::find_if(values.begin(), values.end() - 1, [&](std::string_view value) {
     return admits(key, value, first) && admits(key, value, second);
@@ -132,6 +196,7 @@ std::vector<std::string> departures_from_ieee(const Contract& contract) {
       departures.push_back(fmt::format("{}={}", key.name, key.values[read(contract)]));
     }
   }
+  for (const auto& [key, number] : contract.budgets) departures.push_back(key + "=" + number);
   return departures;
 }
 

@@ -1,11 +1,13 @@
 // What a backend declares about its arithmetic. It never declares a tolerance.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "reference/dtype.hpp"
+#include "reference/function.hpp"
 
 namespace opconform {
 
@@ -32,14 +34,22 @@ struct Contract {
   bool seed_32_bits = false;
   bool nondeterministic = false;
   bool onnx_popart = false;
+  bool one_pass_variance = false;
+  bool winograd = false;
+  bool short_float8_sums = false;
+  // The numbers that are declared, by keys such as "functions.tanh.ulps".
+  std::map<std::string, std::string, std::less<>> budgets;
   // These ask for more: a sharper bound, or more checks.
   bool tree_summation = false;
   bool strided = false;
   bool any_strides = false;
   bool validates = false;
+  bool correct_functions = false;
+  bool batch_invariant = false;
 
   DType index_type() const { return index_int32 ? DType::kInt32 : DType::kInt64; }
   bool flushes(DType real) const;
+  Budget budget_of(Function function) const;
   bool may_saturate() const {
     return overflow == Overflow::kSaturate || overflow == Overflow::kSaturateOrNan;
   }
@@ -63,9 +73,13 @@ struct ContractKey {
   bool weakens;  // false for the keys that ask for more, whose values run from least to most
 };
 
+// Without the budgets of functions, which take a number and so list no values.
 const std::vector<ContractKey>& contract_keys();
 // In any letter case. Throws UserError, listing the keys.
 const ContractKey& contract_key_named(std::string_view name);
+
+// Whether the key is a budget, such as "functions.tanh.ulps", or is meant for one.
+bool is_budget_key(std::string_view name);
 
 // Each weakened key as "key=value".
 std::vector<std::string> departures_from_ieee(const Contract& contract);

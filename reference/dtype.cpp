@@ -56,7 +56,17 @@ const std::vector<DType>& all_dtypes() {
 }
 
 const std::vector<DType>& real_dtypes() {
-  static const std::vector dtypes = dtypes_that(is_real);
+  static const std::vector dtypes = dtypes_that([](DType type) { return is_real(type) && !is_float8(type); });
+  return dtypes;
+}
+
+const std::vector<DType>& set1_dtypes() {
+  static const std::vector dtypes = dtypes_that([](DType type) { return type < DType::kInt8; });
+  return dtypes;
+}
+
+const std::vector<DType>& integer_dtypes() {
+  static const std::vector dtypes = dtypes_that([](DType type) { return !is_real(type) && type != DType::kBool; });
   return dtypes;
 }
 
@@ -126,6 +136,29 @@ uint16_t encode_16(DType real, double value) {
   // A normal significand's hidden bit carries into the exponent field.
   const auto significand = static_cast<int>(std::abs(rounded) * power_of_two(10 - exponent));
   return sign | (((exponent + 14) << 10) + significand);
+}
+
+double decode_8(DType real, uint8_t bits) {
+  const Format& format = format_of(real);
+  const int fraction_bits = format.precision - 1;
+  const int code = bits & 0x7f;
+  const int binade = std::max((code >> fraction_bits) - 1, 0);
+  const int significand = code - (binade << fraction_bits);
+  double magnitude = significand * format.smallest_subnormal * power_of_two(binade);
+  if (magnitude > format.largest) {
+    magnitude = significand == 1 << fraction_bits ? kInfinity : std::nan("");
+  }
+  return std::copysign(magnitude, bits == code ? 1 : -1);
+}
+
+uint8_t encode_8(DType real, double value) {
+  const Format& format = format_of(real);
+  const double rounded = round_to(real, value);
+  const int sign = std::signbit(rounded) ? 0x80 : 0;
+  if (!std::isfinite(rounded)) return sign | (std::isinf(rounded) && format.has_infinity ? 0x7c : 0x7f);
+  const int binade = std::max(exponent_of(rounded) - format.min_exponent, 0);
+  const double step = format.smallest_subnormal * power_of_two(binade);
+  return sign | ((binade << (format.precision - 1)) + static_cast<int>(std::abs(rounded) / step));
 }
 
 }  // namespace opconform

@@ -22,9 +22,10 @@ struct Format {
   double largest;
   double smallest_normal;
   double smallest_subnormal;
+  bool has_infinity = true;  // if not, NaN is stored in its place
 };
 
-enum class DType { kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64 };
+enum class DType { kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64, kInt8, kFloat8E4M3, kFloat8E5M2 };
 enum class TypeClass { kReal, kBool, kUnsigned, kSigned };
 
 struct TypeRow {
@@ -49,6 +50,9 @@ inline constexpr auto kTypeTable = std::to_array<TypeRow>({
   {DType::kUInt8,    "uint8",    1, TypeClass::kUnsigned, 1, 2,  {0, UINT8_MAX}},
   {DType::kInt32,    "int32",    4, TypeClass::kSigned,   0, 6,  {INT32_MIN, INT32_MAX}},
   {DType::kInt64,    "int64",    8, TypeClass::kSigned,   0, 7,  {INT64_MIN, INT64_MAX}},
+  {DType::kInt8,     "int8",     1, TypeClass::kSigned,   0, 3,  {INT8_MIN, INT8_MAX}},
+  {DType::kFloat8E4M3, "float8_e4m3fn", 1, TypeClass::kReal, 10, 17, {}, {4, -6, 8, 448, 0x1p-6, 0x1p-9, false}},
+  {DType::kFloat8E5M2, "float8_e5m2",   1, TypeClass::kReal, 12, 19, {}, {3, -14, 15, 57344, 0x1p-14, 0x1p-16}},
 });
 // clang-format on
 
@@ -56,13 +60,19 @@ constexpr const TypeRow& row_of(DType dtype) { return kTypeTable[static_cast<siz
 constexpr std::string_view name_of(DType dtype) { return row_of(dtype).name; }
 constexpr int64_t size_of(DType dtype) { return row_of(dtype).size; }
 constexpr bool is_real(DType dtype) { return row_of(dtype).type_class == TypeClass::kReal; }
+constexpr bool is_float8(DType dtype) { return is_real(dtype) && size_of(dtype) == 1; }
 // The types that an index tensor may have.
 constexpr bool is_index_type(DType dtype) {
   return row_of(dtype).type_class == TypeClass::kSigned && size_of(dtype) >= 4;
 }
 
 const std::vector<DType>& all_dtypes();
+// Without int8 and float8, which op set 2 brings.
+const std::vector<DType>& set1_dtypes();
+// Without float8, which is only converted and multiplied.
 const std::vector<DType>& real_dtypes();
+// Without bool.
+const std::vector<DType>& integer_dtypes();
 // Ignores letter case. Throws UserError, listing the valid names.
 DType dtype_named(std::string_view name);
 // The least and the greatest value of a bool or an integer.
@@ -83,5 +93,8 @@ inline double next_below(DType real, double value) { return -next_above(real, -v
 // Between a 16-bit format's bits and its values. Encoding rounds to nearest.
 double decode_16(DType real, uint16_t bits);
 uint16_t encode_16(DType real, double value);
+// The same for float8.
+double decode_8(DType real, uint8_t bits);
+uint8_t encode_8(DType real, double value);
 
 }  // namespace opconform

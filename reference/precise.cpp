@@ -1,15 +1,18 @@
 #include "reference/precise.hpp"
 
-#include <boost/multiprecision/cpp_bin_float.hpp>
+#include <algorithm>
+#include <array>
+#include <boost/multiprecision/mpfr.hpp>
 #include <new>
 
 namespace opconform {
 
 namespace mp = boost::multiprecision;
-using Float = mp::number<mp::cpp_bin_float<Precise::kBits, mp::digit_base_2>, mp::et_off>;
+// 58 digits are over 192 bits, which hold a product of three float64 values exactly.
+using Float = mp::number<mp::mpfr_float_backend<58, mp::allocate_stack>, mp::et_off>;
 
 struct Precise::Access {
-  // A fixed-size cpp_bin_float owns no memory, so it needs no destructor call.
+  // With its limbs in place it owns no memory, so it needs no destructor call.
   static_assert(sizeof(Float) <= sizeof(Precise) && alignof(Precise) % alignof(Float) == 0);
   static Float& of(Precise& value) {
     return *std::launder(reinterpret_cast<Float*>(value.storage_));
@@ -18,18 +21,13 @@ struct Precise::Access {
 };
 
 Precise::Precise(Wide value) {
-  Float& self = *new (storage_) Float();
-  if (value == 0 || !std::isfinite(value)) {
-    self = static_cast<double>(value);
-    return;
+  mpfr_ptr self = (new (storage_) Float())->backend().data();
+  // The conversion from a double is several times faster.
+  if (const auto narrow = static_cast<double>(value); narrow == value) {
+    mpfr_set_d(self, narrow, MPFR_RNDN);
+  } else {
+    mpfr_set_ld(self, value, MPFR_RNDN);
   }
-  // By way of an integer: Boost's own conversion from a float is several times slower.
-  int exponent = 0;
-  const Wide scaled = std::ldexp(std::frexp(std::abs(value), &exponent), 64);
-  const auto leading = static_cast<uint64_t>(scaled);
-  self = leading;
-  if (scaled != leading) self += Float(scaled - leading);
-  self = ldexp(value < 0 ? -self : self, exponent - 64);
 }
 
 Precise::Precise(const Precise& other) { new (storage_) Float(Access::of(other)); }
@@ -72,15 +70,33 @@ Precise Precise::floor() const {
   return result;
 }
 
+Precise Precise::apply(Function function, const Precise& other) const {
+  using enum Function;
+  if (function == kDiv) return *this / other;
+  if (function == kReciprocal) return 1 / *this;
+  // MPFR's own gives +inf for -0.
+  if (function == kRsqrt) return 1 / apply(kSqrt, other);
+  Precise result;
+  mpfr_ptr out = Access::of(result).backend().data();
+  mpfr_srcptr x = Access::of(*this).backend().data();
+  if (function == kAtan2 || function == kPow) {
+    (function == kPow ? mpfr_pow : mpfr_atan2)(out, x, Access::of(other).backend().data(), MPFR_RNDN);
+    return result;
+  }
+  constexpr std::array kUnary{mpfr_sqrt, mpfr_exp, mpfr_expm1, mpfr_log,  mpfr_log2, mpfr_log1p,
+                              mpfr_sin,  mpfr_cos, mpfr_tan,   mpfr_tanh, mpfr_erf,  mpfr_erfc};
+  kUnary.at(static_cast<size_t>(function) - static_cast<size_t>(kSqrt))(out, x, MPFR_RNDN);
+  return result;
+}
+
 Wide Precise::wide() const {
-  const Float& self = Access::of(*this);
-  if (self == 0 || !isfinite(self)) return self.convert_to<double>();
-  constexpr int kDropped = kBits - 64;
-  const mp::number<Float::backend_type::rep_type, mp::et_off> significand(self.backend().bits());
-  const bool inexact = static_cast<int>(lsb(significand)) < kDropped;
-  const uint64_t leading = (significand >> kDropped).convert_to<uint64_t>() | (inexact ? 1 : 0);
-  const Wide magnitude = std::ldexp(static_cast<Wide>(leading), self.backend().exponent() - 63);
-  return self < 0 ? -magnitude : magnitude;
+  mpfr_srcptr self = Access::of(*this).backend().data();
+  if (mpfr_regular_p(self) == 0) return mpfr_get_d(self, MPFR_RNDN);
+  static_assert(GMP_LIMB_BITS == 64);
+  const uint64_t leading = self->_mpfr_d[(mpfr_get_prec(self) - 1) / 64] | (mpfr_min_prec(self) > 64 ? 1 : 0);
+  const auto exponent = static_cast<int>(std::clamp<long>(mpfr_get_exp(self), -20'000, 20'000));
+  const Wide magnitude = std::ldexp(static_cast<Wide>(leading), exponent - 64);
+  return mpfr_signbit(self) != 0 ? -magnitude : magnitude;
 }
 
 Tensor rounded_tensor(DType real, Shape shape, const std::vector<Precise>& values) {

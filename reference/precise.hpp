@@ -7,17 +7,14 @@
 #include <cstddef>
 #include <vector>
 
+#include "reference/function.hpp"
 #include "reference/tensor.hpp"
 
 namespace opconform {
 
-// Boost.Multiprecision's cpp_bin_float, with infinities and NaN. It is opaque so that one file
-// alone pays for compiling Boost.
+// Boost.Multiprecision's MPFR float. It is opaque so that one file alone pays for compiling Boost.
 class Precise {
  public:
-  // Holds a product of three float64 values exactly.
-  static constexpr int kBits = 192;
-
   Precise(Wide value = 0);
   Precise(const Precise& other);
   Precise& operator=(const Precise& other);
@@ -28,6 +25,8 @@ class Precise {
   Precise& operator/=(const Precise& other);
   std::partial_ordering compare(const Precise& other) const;
   Precise floor() const;
+  // The function of this value, and of `other` if it takes two.
+  Precise apply(Function function, const Precise& other) const;
   // Rounded to odd, so that rounding the result to any dtype gives what a single rounding would.
   Wide wide() const;
 

@@ -60,6 +60,13 @@ Input word(std::string name, const std::vector<std::string>& words) {
 Input axis(std::string name) { return {{std::move(name), kInt}, Role::kAxis}; }
 Input axes(std::string name) { return {{std::move(name), kList}, Role::kAxes}; }
 Input type(std::string name) { return {{std::move(name), kString}, Role::kType}; }
+Input side(std::string name, std::string axes, std::vector<DType> types) {
+  return Input{{std::move(name), kBytes, std::move(axes)}}.with(&Input::types, std::move(types));
+}
+Input shaping(std::string name, Role role) {
+  const bool is_list = role >= Role::kPermutation && role <= Role::kWindow;
+  return {{std::move(name), is_list ? kList : kInt}, role};
+}
 
 }  // namespace input
 
@@ -73,9 +80,20 @@ void require_in_range(const Input& input, double value) {
 }
 
 std::vector<bool> named_in(const Signature& signature, const Call& call, int64_t rank) {
+  if (const Input* trailing = signature.in_role(Role::kTrailing)) {
+    const int64_t count = call.get<int64_t>(trailing->name);
+    require_specified(count != 0, "no axis is named");
+    require_valid(count > 0 && count <= rank, "{} is {}, outside [1, {}]", trailing->name, count, rank);
+    std::vector<bool> named(rank - count, false);
+    named.resize(rank, true);
+    return named;
+  }
   const Input* one = signature.in_role(Role::kAxis);
   const Input* naming = one != nullptr ? one : signature.in_role(Role::kAxes);
   if (naming == nullptr || !call.has(naming->name)) return std::vector(rank, naming != nullptr);
+  if (one == nullptr && signature.fold == Fold::kElements && call.get<IntList>(naming->name).empty()) {
+    return std::vector(rank, false);
+  }
   return named_axes(
       one != nullptr ? IntList{call.get<int64_t>(one->name)} : call.get<IntList>(naming->name),
       rank);
@@ -92,18 +110,22 @@ class Binder {
   }
 
   void meet(const Input& input, const Shape& shape) {
-    const auto [first, count] = variadic_axes(input.axes, std::ssize(shape));
-    const bool is_variadic = first < std::ssize(input.axes);
-    require_valid(is_variadic ? count >= 0 : shape.size() == input.axes.size(),
-                  "{} must have rank {}{}", input.name, input.axes.size() - (is_variadic ? 1 : 0),
+    const std::string axes = input.axes_at(std::ssize(shape));
+    const auto [first, count] = variadic_axes(axes, std::ssize(shape));
+    const bool is_variadic = first < std::ssize(axes);
+    require_valid(is_variadic ? count >= 0 : shape.size() == axes.size(),
+                  "{} must have rank {}{}", input.name,
+                  input.vector_axis != 0 ? 1 : axes.size() - (is_variadic ? 1 : 0),
                   is_variadic ? " or more" : "");
-    for (int64_t i = 0; i < std::ssize(input.axes); ++i) {
-      const char letter = input.axes[i];
+    for (int64_t i = 0; i < std::ssize(axes); ++i) {
+      const char letter = axes[i];
       if (i == first) {
+        if (letter == '?') continue;
         meet_variadic(input, {shape.begin() + first, shape.begin() + first + count}, letter == '~');
         continue;
       }
       const int64_t extent = shape[i < first ? i : i + count - 1];
+      if (letter == '.' || (input.broadcasts && extent == 1)) continue;
       if (std::isdigit(letter) == 0) {
         meet(letter, extent, input.name);
       } else {
@@ -111,6 +133,22 @@ class Binder {
                       input.name, extent, letter);
       }
     }
+  }
+
+  // For a tensor whose axes follow from the '*' axes and from which of them are named.
+  void relate(const Input& input, const Shape& shape, const std::vector<bool>& named) {
+    Shape expected;
+    for (size_t i = 0; i < named.size(); ++i) {
+      const int64_t extent = (*variadic)[i];
+      if (input.along == 0 || i >= shape.size()) {
+        if (named[i] || input.along != 0) expected.push_back(extent);
+        continue;
+      }
+      if (named[i]) meet(input.along, shape[i], input.name);
+      expected.push_back(named[i] ? shape[i] : input.may_be_shorter ? std::min(shape[i], extent) : extent);
+    }
+    require_valid(shape == expected, "{} has shape {}, which does not suit the axes {}", input.name,
+                  to_string(shape), to_string(*variadic));
   }
 
   Extents extents;
@@ -136,11 +174,32 @@ class Binder {
   std::map<char, std::string_view> sources_;
 };
 
+void validate_values(const Input& input, const Tensor& tensor) {
+  using enum Input::Holds;
+  const auto require_each = [&](auto holds, const char* otherwise) {
+    require_specified(std::ranges::all_of(tensor.reals(), holds), otherwise);
+  };
+  const auto width = static_cast<double>(8 * size_of(tensor.dtype()));
+  if (input.holds == kDivisors && !is_real(tensor.dtype())) {
+    require_each([](double value) { return value != 0; }, "an integer is divided by 0");
+  } else if (input.holds == kBitCounts) {
+    require_each([=](double count) { return count >= 0 && count < width; }, "a shift is negative, or as long as the type is wide");
+  } else if (input.holds == kNumbers) {
+    require_each([](double value) { return !std::isnan(value); }, "a value is NaN");
+  } else if (input.holds == kScales) {
+    require_each([](double value) { return value > 0 && value < HUGE_VAL; }, "a scale is not a positive number");
+  } else if (input.holds == kVariances) {
+    require_each([](double value) { return !(value < 0); }, "a variance is negative");
+  }
+}
+
 void validate_tensor(const Input& input, const Tensor& tensor, DType data, const Extents& extents) {
   const DType dtype = tensor.dtype();
   require_valid(input.kind != kIndex || is_index_type(dtype), "{} must be int64 or int32",
                 input.name);
-  require_valid(input.kind != kBytes || dtype == DType::kUInt8, "{} must be uint8", input.name);
+  const bool is_listed = input.types.empty() ? dtype == DType::kUInt8 : std::ranges::count(input.types, dtype) > 0;
+  require_valid(input.kind != kBytes || is_listed, "{} cannot be {}", input.name, name_of(dtype));
+  validate_values(input, tensor);
   require_valid(input.kind != kData || dtype == data, "{} is {}; the data must share one type",
                 input.name, name_of(dtype));
   if (input.range) {
@@ -157,7 +216,7 @@ void validate_tensor(const Input& input, const Tensor& tensor, DType data, const
 std::string axes_text(const std::string& axes) {
   std::vector<std::string> parts;
   for (const char letter : axes) {
-    parts.push_back(letter == '*' ? "..." : letter == '~' ? "~..." : std::string{letter});
+    parts.push_back(letter == '*' ? "..." : letter == '~' ? "~..." : letter == '?' ? "?..." : letter == '.' ? "_" : std::string{letter});
   }
   return axes.empty() ? "" : fmt::format("[{}]", fmt::join(parts, ", "));
 }
@@ -171,13 +230,14 @@ std::string input_text(const Input& input) {
   } else if (!input.axes.empty()) {
     return text + " = " + input.axes;
   } else {
-    text += fmt::format(": {}", input.role != Role::kPlain
+    text += fmt::format(": {}", input.role != Role::kPlain && input.role <= Role::kType
                                     ? kRoles.at(static_cast<size_t>(input.role))
                                     : kKinds.at(static_cast<size_t>(input.kind) - 3));
   }
+  if (input.points_into == '#') return text + " into the named axis";
   if (input.points_into != 0) return text + " into " + input.points_into;
   if (input.role == Role::kFactors) return text + " with product " + input.multiplies_to;
-  if (input.range) text += fmt::format(" from {} to {}", input.range->first, input.range->second);
+  if (input.range && input.role == Role::kPlain && input.range->second < kMaxElements) text += fmt::format(" from {} to {}", input.range->first, input.range->second);
   return text;
 }
 
@@ -204,7 +264,7 @@ std::vector<bool> named_axes(const IntList& dims, int64_t rank) {
 }
 
 std::pair<int64_t, int64_t> variadic_axes(const std::string& axes, int64_t rank) {
-  const size_t first = axes.find_first_of("*~");
+  const size_t first = axes.find_first_of("*~?");
   if (first == std::string::npos) return {std::ssize(axes), 0};
   return {static_cast<int64_t>(first), rank - std::ssize(axes) + 1};
 }
@@ -229,6 +289,9 @@ Extents extents_of(const Signature& signature, const Call& call) {
       require_in_range(input, static_cast<double>(*integer));
       if (!input.axes.empty()) binder.meet(input.axes[0], *integer, input.name);
     }
+    if (const auto* list = std::get_if<IntList>(&value)) {
+      for (const int64_t entry : *list) require_in_range(input, static_cast<double>(entry));
+    }
     if (const auto* word = std::get_if<std::string>(&value); word && !input.samples.empty()) {
       require_valid(std::ranges::count(input.samples, value) > 0, "{} cannot be '{}'", input.name,
                     *word);
@@ -241,6 +304,13 @@ Extents extents_of(const Signature& signature, const Call& call) {
     for (size_t i = 0; i < named.size(); ++i) {
       binder.extents[named[i] ? '#' : '*'] *= (*binder.variadic)[i];
     }
+    const Input* axis = signature.in_role(Role::kAxis);
+    for (const Input& input : signature.inputs) {
+      if ((input.along == 0 && input.role != Role::kNamedShape) || !call.has(input.name)) continue;
+      const bool names_none = axis != nullptr && !call.has(axis->name);
+      binder.relate(input, call.tensor(input.name).shape(), names_none ? std::vector(named.size(), false) : named);
+    }
+    if (signature.opset > 1) require_within_limits(*binder.variadic);
   }
   for (const Derived& derived : signature.derived) {
     binder.meet(derived.axis, derived.extent(call, binder.extents), derived.formula);
@@ -261,6 +331,10 @@ void validate(const Signature& signature, const Call& call, DType index_type) {
     }
     validate_tensor(input, tensor, data.value_or(index_type), extents);
   }
+  if (const std::string& pair = signature.multiple; !pair.empty()) {
+    require_specified(extents.at(pair[0]) > 0 && extents.at(pair[1]) > 0, "a count of groups is 0");
+    require_valid(extents.at(pair[0]) % extents.at(pair[1]) == 0, "{} is {}, which is no multiple of {} = {}", pair[0], extents.at(pair[0]), pair[1], extents.at(pair[1]));
+  }
   if (signature.require) signature.require(call, extents, index_type);
   for (const Input& input : signature.inputs) {
     if (input.role != Role::kFactors) continue;
@@ -273,6 +347,19 @@ void validate(const Signature& signature, const Call& call, DType index_type) {
     if (known == extents.end()) continue;
     require_valid(known->second == product, "the product of {} is {}, where the data has {}",
                   input.name, static_cast<int64_t>(product), known->second);
+  }
+}
+
+void require_within_limits(const Shape& result, double terms_in_each) {
+  // The judge holds about a hundred bytes for each element, and takes some seconds for these terms.
+  constexpr int64_t kMostElements = 1 << 24;
+  constexpr double kMostTerms = 0x1p32;
+  const int64_t elements = element_count(result);
+  if (elements > kMostElements) {
+    throw UserError(fmt::format("shape {} is past the limit of {} elements", to_string(result), kMostElements));
+  }
+  if (static_cast<double>(elements) * terms_in_each > kMostTerms) {
+    throw UserError(fmt::format("the call is past the limit of {} terms", kMostTerms));
   }
 }
 

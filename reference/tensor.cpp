@@ -49,14 +49,23 @@ struct Sixteen {
 };
 
 template <DType kType>
+struct Eight {
+  using Stored = uint8_t;
+  static double decode(uint8_t bits) { return decode_8(kType, bits); }
+  // Every integer within the range is exact as a double.
+  static uint8_t encode(auto value) { return encode_8(kType, static_cast<double>(value)); }
+};
+
+template <DType kType>
 auto codec_of() {
   constexpr TypeRow kRow = row_of(kType);
   if constexpr (kRow.type_class == TypeClass::kBool) {
     return Boolean{};
   } else if constexpr (is_real(kType) && kRow.size == 2) {
     return Sixteen<kType>{};
+  } else if constexpr (is_float8(kType)) {
+    return Eight<kType>{};
   } else if constexpr (is_real(kType)) {
-    static_assert(kRow.size >= 4);
     return Plain<std::conditional_t<kRow.size == 4, float, double>>{};
   } else {
     using Integer = typename boost::int_t<8 * kRow.size>::exact;

@@ -12,10 +12,18 @@ Declaration::Rule Declaration::Rule::parse(std::string_view text) {
   const size_t equals = text.find('=');
   std::vector<std::string> path;
   boost::split(path, text.substr(0, equals), [](char letter) { return letter == '.'; });
+  // A function with neither `ulps` nor `absolute` is told of them.
+  if (path.size() == 2 && is_budget_key(text)) contract_key_named(text.substr(0, equals));
   if (equals == std::string::npos || path.size() % 2 == 0) {
     throw UserError(fmt::format("expected [ops.GLOB.][dtypes.TYPE.]KEY=VALUE, not '{}'", text));
   }
   for (std::string& word : path) boost::trim_if(word, boost::is_any_of(" \t\""));
+  // A budget's key has three words.
+  if (path.size() >= 3 && boost::iequals(path[path.size() - 3], "functions")) {
+    const std::string budget = boost::join(std::vector(path.end() - 3, path.end()), ".");
+    path.resize(path.size() - 2);
+    path.back() = budget;
+  }
   const ContractKey& key = contract_key_named(path.back());
   Contract contract;
   contract.set(key.name, boost::trim_copy_if(std::string(text.substr(equals + 1)),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "properties/contract/declaration.hpp"
@@ -12,10 +13,22 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr JsonLimits kLimits{.bytes = 1 << 16, .nesting = 7, .values = 1 << 16};
+constexpr JsonLimits kLimits{.bytes = 1 << 16, .nesting = 9, .values = 1 << 16};
 
 void require_object(const Json& value, std::string_view what) {
   if (!value.is_object()) throw UserError(fmt::format("{} must be an object of keys", what));
+}
+
+// The budgets of functions are objects within objects, and their keys are joined with dots.
+void add_rule(const std::string& key, const Json& value, const Declaration::Rule& scope,
+              Declaration& declaration) {
+  if (value.is_object() && (boost::iequals(key, "functions") || is_budget_key(key))) {
+    for (const auto& [part, inner] : value.items()) add_rule(key + "." + part, inner, scope, declaration);
+    return;
+  }
+  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  Contract{}.set(key, text);
+  declaration.rules.push_back({scope.ops, key, text, scope.dtype});
 }
 
 // `scope` holds the glob and the type that the enclosing objects have named.
@@ -24,10 +37,7 @@ void add_rules(const Json& keys, const Declaration::Rule& scope, Declaration& de
     return boost::iequals(key, "ops") || boost::iequals(key, "dtypes");
   };
   for (const auto& [key, value] : keys.items()) {
-    if (is_scope(key)) continue;
-    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-    Contract{}.set(key, text);
-    declaration.rules.push_back({scope.ops, key, text, scope.dtype});
+    if (!is_scope(key)) add_rule(key, value, scope, declaration);
   }
   for (const auto& [key, overrides] : keys.items()) {
     if (!is_scope(key)) continue;
@@ -51,8 +61,12 @@ Json json_of(const std::vector<Declaration::Rule>& rules) {
   for (const Declaration::Rule& rule : rules) {
     Json& by_op = rule.ops == "*" ? json : json["ops"][rule.ops];
     Json& keys = rule.dtype ? by_op["dtypes"][std::string(name_of(*rule.dtype))] : by_op;
+    // Beside `functions: correct`, a budget keeps its dotted key.
+    const auto names_all = [](const Declaration::Rule& other) { return boost::iequals(other.key, "functions"); };
+    const bool nests = is_budget_key(rule.key) && std::ranges::none_of(rules, names_all);
+    Json& place = nests ? keys[Json::json_pointer("/" + boost::replace_all_copy(rule.key, ".", "/"))] : keys[rule.key];
     // Numbers and truth values are written bare.
-    keys[rule.key] = Json::accept(rule.value) ? Json::parse(rule.value) : Json(rule.value);
+    place = Json::accept(rule.value) ? Json::parse(rule.value) : Json(rule.value);
   }
   return json;
 }
@@ -62,7 +76,7 @@ std::vector<Declaration::Rule> spelled_out(const Declaration& declaration, const
   std::vector<Declaration::Rule> rules;
   for (const Declaration::Rule& given : declaration.rules) {
     const std::string usual(declaration.contract_for(op).get(given.key));
-    rules.push_back({op, given.key, usual});
+    if (!usual.empty()) rules.push_back({op, given.key, usual});
     for (const DType dtype : all_dtypes()) {
       const std::string value(declaration.contract_for(op, dtype).get(given.key));
       if (value != usual) rules.push_back({op, given.key, value, dtype});
@@ -93,7 +107,7 @@ void add_toml(const std::string& table, const Json& keys, std::vector<std::strin
   const auto is_table = [](const Json& value) { return value.is_object(); };
   if (lines.empty() || !std::ranges::all_of(keys, is_table)) lines.push_back("[" + table + "]");
   for (const auto& [key, value] : keys.items()) {
-    if (!is_table(value)) lines.push_back(key + " = " + value.dump());
+    if (!is_table(value)) lines.push_back((is_budget_key(key) ? Json(key).dump() : key) + " = " + value.dump());
   }
   for (const auto& [key, value] : keys.items()) {
     const std::string name = table.ends_with(".ops") ? Json(key).dump() : key;

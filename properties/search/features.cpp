@@ -44,7 +44,8 @@ void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) 
   if (bytes == 8) return add_special_values<uint64_t>(tensor, features);
   if (bytes == 4) return add_special_values<uint32_t>(tensor, features);
   if (bytes == 2) return add_special_values<uint16_t>(tensor, features);
-  add_special_values<uint8_t>(tensor, features);
+  // float16 holds every float8, and has its infinities where this looks for them.
+  add_special_values<uint16_t>(tensor.as(DType::kFloat16), features);
 }
 
 }  // namespace

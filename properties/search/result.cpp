@@ -28,6 +28,7 @@ void CheckResult::record(const Case& test, const std::vector<Reply>& replies,
                          const Verdict& verdict, const Declaration& declaration, bool diagnoses) {
   ++cases;
   terms += verdict.terms;
+  errors.merge(verdict.errors);
   worst_share = std::max(worst_share, verdict.worst_share);
   if (verdict.length > 0) {
     double& share = share_by_length[static_cast<int64_t>(std::bit_ceil<uint64_t>(verdict.length))];

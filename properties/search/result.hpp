@@ -45,6 +45,7 @@ struct CheckResult {
   // The worst share of its bound that an error took, by length rounded up to a power of two.
   std::map<int64_t, double> share_by_length;
   std::vector<int64_t> histogram;
+  FunctionErrors errors;
   std::map<std::string, int> reached;  // how many cases had each feature
   builder::PairCoverage pairs;
   int64_t terms = 0;

@@ -1,6 +1,7 @@
 // What is sent to a backend, what comes back, and what the judge makes of it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,22 @@ enum class Outcome {
 
 inline bool is_failure(Outcome outcome) { return outcome >= Outcome::kFail; }
 
+// How far a function's results were from its true values.
+struct FunctionErrors {
+  struct Worst {
+    double ulps = 0;  // of the result's type
+    double absolute = 0;
+    std::vector<double> inputs;
+  };
+  // By the sign and the binade of the first input, in the order of their values.
+  std::map<int, Worst> by_binade;
+  double budget = 0;  // in the same ulps, or 0 if it follows from other functions'
+
+  void merge(const FunctionErrors& other);
+  // There must be one.
+  const Worst& worst() const;
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kPass;
   // A word or two for the way it failed, such as "value" or "shape". Shrinking keeps it.
@@ -62,6 +79,7 @@ struct Verdict {
   int64_t terms = 0;       // in all elements
   // For plots: samples in equal bins of a random op's range.
   std::vector<int64_t> histogram;
+  FunctionErrors errors;
 
   static Verdict failure(std::string cause, std::string line) {
     return {Outcome::kFail, std::move(cause), {std::move(line)}};

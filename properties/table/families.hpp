@@ -14,5 +14,7 @@ Family reduction_family();
 Family random_family();
 Family onnx_family();
 Family cluster_family();
+// All of op set 2.
+Family tensor_family();
 
 }  // namespace opconform

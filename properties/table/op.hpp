@@ -31,6 +31,7 @@ struct Setting {
   Effort effort = Effort::kStandard;
   std::vector<std::string> backend_ops = {};  // for a law that spans two ops
   int opset = 1;
+  bool large = false;  // --large
 
   bool backend_has(DType other) const;
 };

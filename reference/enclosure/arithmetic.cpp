@@ -8,8 +8,10 @@ namespace {
 using Operands = Contract::Operands;
 
 constexpr int kTf32Precision = 11;
+constexpr int kShortSumPrecision = 14;
 
 DType type_of(Contract::Width width, DType storage) {
+  if (is_float8(storage)) return DType::kFloat32;
   if (width == Contract::Width::kFloat16 && storage == DType::kFloat32) return DType::kFloat16;
   const bool widens = width == Contract::Width::kFloat32 && storage != DType::kFloat64;
   return widens ? DType::kFloat32 : storage;
@@ -69,12 +71,16 @@ Step step_in(DType real, const Contract& contract) {
 }
 
 Arithmetic::Arithmetic(DType storage, const Contract& contract)
-    : held(held_type(storage, contract)),
+    : held(is_float8(storage) ? DType::kFloat32 : held_type(storage, contract)),
       store(step_in(held, contract)),
       compute(step_in(type_of(contract.arithmetic, storage), contract)),
       multiply(compute),
       add(step_in(type_of(contract.accumulate, storage), contract)),
       adder_truncates(contract.truncating_adder) {
+  if (is_float8(storage) && contract.short_float8_sums) {
+    add.precision = kShortSumPrecision;
+    adder_truncates = true;
+  }
   if (adder_truncates) {
     // It cuts the smaller addend to the larger one's last place, and then cuts the sum.
     add.unit = std::ldexp(Wide{1}, 2 - add.precision);

@@ -47,7 +47,7 @@ struct Narrowing : Step {
 struct Arithmetic {
   Arithmetic(DType storage, const Contract& contract);
 
-  DType held;     // the storage type, or float16 where float32 is computed in that
+  DType held;     // the storage type, or float16 where float32 is computed in that; float32 for float8
   Step store;     // to `held`
   Step compute;   // any operation outside a running sum
   Step multiply;  // `compute`, with both operands narrowed

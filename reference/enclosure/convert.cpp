@@ -114,7 +114,7 @@ Enclosure Evaluator::converted(const Enclosure& x, DType real, bool is_optional)
   const bool is_same = x.tensor() != nullptr && x.dtype() == real;
   const Enclosure centres = is_optional || is_same ? x : Enclosure(x.tensor()->as(real));
   // Every real type holds every byte.
-  if (!has_doubts_ || size_of(x.dtype()) == 1 ||
+  if (!has_doubts_ || (size_of(x.dtype()) == 1 && !is_real(x.dtype())) ||
       (is_same && flush_threshold(real, contract_) == 0)) {
     return centres;
   }
@@ -173,6 +173,21 @@ Enclosure Evaluator::narrowed(const Enclosure& x, DType real) const {
     if (!narrowing->holds_exactly(std::abs(value), doubt.quantum)) doubt.quantum = 0;
     if (std::isfinite(value)) doubt.radius += narrowing->unit * reach + narrowing->underflow;
     if (reach > narrowing->largest) doubt.allow_overflow(value > 0, value < 0, *narrowing);
+  };
+  return x.with(x.dtype(), doubts_after(x, keeps, widen));
+}
+
+// A matrix unit aligns up to 32 products by the sums of their operands' exponents, and a subnormal
+// has the exponent of the smallest normal.
+Enclosure Evaluator::aligned(const Enclosure& x, DType real) const {
+  const Arithmetic in = arithmetic(real);
+  if (!in.adder_truncates || x.tensor() == nullptr || !is_real(x.dtype())) return x;
+  const double normal = format_of(x.dtype()).smallest_normal;
+  const auto keeps = [&](double value) { return value == 0 || std::abs(value) >= normal; };
+  const auto widen = [&](Wide value, Doubt& doubt) {
+    if (keeps(static_cast<double>(value))) return;
+    doubt.radius += 32 * in.add.unit * normal;
+    doubt.quantum = 0;
   };
   return x.with(x.dtype(), doubts_after(x, keeps, widen));
 }

@@ -64,6 +64,12 @@ Enclosure Enclosure::unknown(DType dtype, const Shape& shape) {
   return {dtype, shape, Tensor(dtype, shape), std::vector(element_count(shape), any)};
 }
 
+Enclosure Enclosure::reshaped(Shape shape) const {
+  Enclosure other = *this;
+  other.shape_ = std::move(shape);
+  return other;
+}
+
 Enclosure Enclosure::among(std::vector<int64_t> first_rows) const {
   Enclosure other = *this;
   other.first_rows_ = std::move(first_rows);

@@ -57,6 +57,7 @@ class Enclosure {
   // A result with several right answers, whose row i may be any of these rows from first_rows[i] up
   // to first_rows[i + 1]. All results of a call that have a choice must make the same one.
   Enclosure among(std::vector<int64_t> first_rows) const;
+  Enclosure reshaped(Shape shape) const;
   // These rows.
   Enclosure take(const std::vector<int64_t>& rows) const;
 

@@ -8,6 +8,12 @@ Evaluator Evaluator::reference() {
   return exact;
 }
 
+Evaluator Evaluator::estimate() {
+  Evaluator hardware = reference();
+  hardware.is_precise_ = false;
+  return hardware;
+}
+
 void Evaluator::count_terms(int64_t in_one, int64_t in_all) {
   length = std::max(length, in_one);
   terms += in_all;

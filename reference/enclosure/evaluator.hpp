@@ -34,6 +34,8 @@ class Evaluator {
       : contract_(contract), is_precise_(is_precise), route_(route) {}
   // Gives exact centres, in multiprecision, and no doubts.
   static Evaluator reference();
+  // The same in hardware floats, to measure an error against.
+  static Evaluator estimate();
 
   // Each element of a tensor converted to `dtype`.
   Enclosure cast(const Enclosure& x, DType dtype) const;
@@ -50,6 +52,8 @@ class Evaluator {
   // In any order. `dtype` is that of the result.
   Enclosure sum(const Enclosure& x, const Grouping& over, DType dtype);
   Enclosure mean(const Enclosure& x, const Grouping& over, DType real);
+  // Each prefix of each sum, in the shape of x.
+  Enclosure scan(const Tensor& x, const Grouping& over, DType dtype);
   // These five take a tensor.
   Enclosure count_nonzero(const Enclosure& x, const Grouping& over, DType dtype);
   Enclosure any(const Enclosure& x, const Grouping& over);
@@ -62,8 +66,11 @@ class Evaluator {
   Enclosure contract(const Shape& shape, std::vector<Product> products,
                      const std::vector<IndexMap>& maps = {}, int stores = 0);
 
-  // For a formula that computes factors of its own.
+  // For the primitives in other headers, and for a formula that computes factors of its own.
   bool has_doubts() const { return has_doubts_; }
+  bool is_precise() const { return is_precise_; }
+  const Contract& keys() const { return contract_; }
+  bool takes_other_way() { return ++forks == route_; }
   void count_terms(int64_t in_one, int64_t in_all);
   Arithmetic arithmetic(DType real) const { return {real, contract_}; }
   // Calls body(Scalar{}) with the scalar of the centres. The hardware one has at least 11 bits more
@@ -82,7 +89,7 @@ class Evaluator {
   int64_t terms = 0;
 
  private:
-  bool takes_other_way() { return ++forks == route_; }
+  Enclosure aligned(const Enclosure& x, DType real) const;
   Enclosure converted(const Enclosure& x, DType real, bool is_optional) const;
   Enclosure converted_last(const Enclosure& sums, DType dtype) const;
   Enclosure real_sum(const Enclosure& x, const Enclosure& converted, const Grouping& over,

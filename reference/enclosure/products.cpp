@@ -214,7 +214,7 @@ Enclosure Evaluator::contract(const Shape& shape, std::vector<Product> products,
   const DType real = products.at(0).factors.at(0).dtype();
   for (Product& product : products) {
     for (Enclosure& factor : product.factors) {
-      factor = narrowed(factor.tensor() != nullptr ? read(factor) : factor, real);
+      factor = narrowed(factor.tensor() != nullptr ? aligned(read(factor), real) : factor, real);
     }
   }
   const ProductSum sum(shape, std::move(products), maps);

@@ -45,6 +45,12 @@ struct Spread {
   Wide radius = 0;
   int64_t revived = 0;  // terms whose centre is zero, but that need not be
   unsigned also = 0;
+
+  void add(double centre, const Doubt& doubt) {
+    radius += doubt.radius;
+    revived += centre == 0 && doubt.radius > 0 ? 1 : 0;
+    also |= doubt.also;
+  }
 };
 
 // One output's terms, wherever they land.
@@ -271,9 +277,7 @@ std::vector<Spread> spreads_of(const Enclosure& x, const Grouping& over) {
   if (x.doubts().empty()) return {};
   auto doubt = x.doubts().begin();
   return fold<double>(x, over, Spread{}, [&](Spread& spread, double centre) {
-    spread.radius += doubt->radius;
-    spread.revived += centre == 0 && doubt->radius > 0 ? 1 : 0;
-    spread.also |= doubt++->also;
+    spread.add(centre, *doubt++);
   });
 }
 
@@ -343,6 +347,33 @@ Enclosure Evaluator::sum(const Enclosure& x, const Grouping& over, DType dtype) 
   if (is_real(dtype)) return real_sum(x, cast(x, dtype), over, dtype, false, false);
   // A sum of bools as bool is their `or`.
   return dtype == DType::kBool ? any(x, over) : integer_sum(x, over, dtype);
+}
+
+Enclosure Evaluator::scan(const Tensor& x, const Grouping& over, DType dtype) {
+  count_terms(over.length(), x.size());
+  int64_t flat = 0;
+  if (!is_real(dtype)) {
+    std::vector<int64_t> sums(x.size());
+    fold<int64_t>(x, over, uint64_t{0}, [&](uint64_t& sum, int64_t term) { sums[flat++] = static_cast<int64_t>(sum += term); });
+    return Tensor::of_integers(dtype, x.shape(), sums);
+  }
+  const Enclosure terms = narrowed(read(x), dtype);
+  std::vector<Wide> centres(x.size());
+  std::vector<Doubt> doubts(has_doubts_ ? x.size() : 0);
+  const Bound bound(over, {.working = dtype, .has_stored_terms = true, .depth = HUGE_VALL}, contract_);
+  using Prefix = std::pair<Tally<Wide>, Spread>;
+  fold<double>(terms, over, Prefix{}, [&](Prefix& prefix, double term) {
+    auto& [tally, spread] = prefix;
+    tally.add(term);
+    if (!terms.doubts().empty()) spread.add(term, terms.doubts()[flat]);
+    const double special = tally.has_nan ? NAN : tally.special();
+    if (has_doubts_) doubts[flat] = bound({tally, spread});
+    centres[flat++] = special == 0 ? tally.sum : special;
+  });
+  if (!is_precise_) return {dtype, x.shape(), std::move(centres), std::move(doubts)};
+  std::vector<Precise> exact;
+  fold<Precise>(terms, over, Precise{}, [&](Precise& sum, const Precise& term) { exact.push_back(sum += term); });
+  return {dtype, x.shape(), std::move(exact), std::move(doubts)};
 }
 
 Enclosure Evaluator::mean(const Enclosure& x, const Grouping& over, DType real) {

@@ -41,7 +41,7 @@ Signature signature_of(const std::string& op) {
       .name = op,
       .inputs = {data("x", "*"), axes("dims").or_none(), flag("keepdim"), type("dtype").or_none()},
       .outputs = {{"out"}},
-      .dtypes = all_dtypes(),
+      .dtypes = set1_dtypes(),
       .fold = reducer_named(op),
       .require = [](const Call& call, const Extents&, DType index) { reduction_of(call, index); },
       .result_type = std::bind_front(result_type, reducer_named(op)),
@@ -76,6 +76,7 @@ DType result_type(Reducer reducer, DType input, std::optional<DType> requested, 
     return reducer == Reducer::kCountNonzero ? index_type : DType::kBool;
   }
   const DType result = requested.value_or(is_real(input) ? input : index_type);
+  require_valid(std::ranges::count(set1_dtypes(), result) > 0, "dtype cannot be {}", name_of(result));
   require_valid(is_real(result) || reducer != Reducer::kMean, "mean needs a real dtype, not {}",
                 name_of(requested.value_or(input)));
   require_valid(is_real(result) || reducer != Reducer::kNanSum || !is_real(input),
