@@ -302,6 +302,7 @@ class CommandLine {
               require_writable({selftest_.json});
               selftest_.seed = request_.search().seed;
               selftest_.effort = request_.effort();
+              selftest_.opset = request_.flags.opset.value_or(kLatestOpSet);
               selftest_.jobs = request_.jobs;
               return run_selftest(selftest_);
             });
@@ -311,6 +312,7 @@ class CommandLine {
            [this](const std::string& text) {
              selftest_.only = one_of(text, {"faulty", "correct"});
            });
+    setting("--opset", "N", "The op set whose checks are run (default: the latest)", "opset");
     case_options();
     option("--seeds", "N", "How many seeds, counting up from --seed",
            [this](const std::string& text) { selftest_.seeds = count_from(text, 1); });

@@ -1,5 +1,7 @@
 #include "harness/manifest.hpp"
 
+#include <boost/crc.hpp>
+
 #include "golden/files.hpp"
 #include "harness/report/json_file.hpp"
 #include "harness/schedule.hpp"
@@ -15,13 +17,19 @@ std::vector<std::string> names_of(const std::vector<DType>& dtypes) {
 
 }  // namespace
 
+std::string digest_of(std::string_view text) {
+  boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~0ULL, ~0ULL, true, true> crc;  // CRC-64/XZ
+  crc.process_bytes(text.data(), text.size());
+  return fmt::format("{:016x}", crc.checksum());
+}
+
 // Not named .json, so that a script which walks the case files passes it by.
 std::filesystem::path manifest_path(const std::filesystem::path& directory) {
   return directory / "MANIFEST";
 }
 
 void write_manifest(const std::filesystem::path& directory, const Manifest& manifest) {
-  const auto& [backend, settings, checks, keeps_ops_without_data] = manifest;
+  const auto& [backend, settings, checks, keeps_ops_without_data, digests] = manifest;
   Json json{{"format", 1},
             {"opconform", opconform_version()},
             {"contract", Json::parse(backend.declaration.to_json())},
@@ -34,6 +42,7 @@ void write_manifest(const std::filesystem::path& directory, const Manifest& mani
             {"dtypes", names_of(settings.dtypes)},
             {"checks", checks}};
   if (settings.profile != nullptr) json["profile"] = settings.profile->name;
+  if (digests) json["digests"] = *digests;
   write_file_atomically(manifest_path(directory), json_text(json));
 }
 
@@ -41,12 +50,8 @@ Manifest read_manifest(const std::filesystem::path& directory) {
   const std::string path = manifest_path(directory);
   const JsonInput::Tree tree = JsonInput::read(path);
   const JsonInput json(tree, path + ": ");
-  if (const std::string version = json["opconform"].text(); version != opconform_version()) {
-    json["opconform"].fail(
-        fmt::format("exported by opconform {}, so verify it with that version", version));
-  }
   Manifest manifest{.checks = json["checks"].texts()};
-  auto& [backend, settings, checks, keeps_ops_without_data] = manifest;
+  auto& [backend, settings, checks, keeps_ops_without_data, digests] = manifest;
   try {
     backend.declaration = Declaration::parse(json["contract"].dump());
   } catch (const UserError& error) {
@@ -68,6 +73,12 @@ Manifest read_manifest(const std::filesystem::path& directory) {
     for (const JsonInput& item : json[key].elements()) {
       item.parsed([&](const std::string& text) { manifest.settings.set(key, text); });
     }
+  }
+  if (!json.has("digests")) return manifest;
+  digests.emplace();
+  for (const auto& [check, list] : json["digests"].members()) {
+    if (list.elements().empty()) list.fail("a check has no case");
+    (*digests)[check] = list.texts();
   }
   return manifest;
 }

@@ -1,8 +1,13 @@
-// What an export was made from. With it `verify` generates the same cases again, so it notices
-// every case that is missing or was changed.
+// What an export was made from. By its digests `verify` notices every case that is missing or was
+// changed.
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "harness/request.hpp"
 
@@ -13,7 +18,12 @@ struct Manifest {
   Settings settings;                // profile, effort, seed, opset, ops and dtypes
   std::vector<std::string> checks;  // globs
   bool keeps_ops_without_data = false;
+  // By check, for each of its cases. The first release wrote none.
+  std::optional<std::map<std::string, std::vector<std::string>>> digests = {};
 };
+
+// Of a case file's text as it was exported. It tells an accident, not a forgery.
+std::string digest_of(std::string_view text);
 
 std::filesystem::path manifest_path(const std::filesystem::path& directory);
 void write_manifest(const std::filesystem::path& directory, const Manifest& manifest);

@@ -1,6 +1,8 @@
 // `export` and `verify`, for hardware that the gate cannot reach.
 #include <algorithm>
+#include <optional>
 #include <set>
+#include <tuple>
 
 #include "golden/files.hpp"
 #include "harness/commands.hpp"
@@ -56,7 +58,7 @@ BackendInfo device_of(const Request& request) {
 }
 
 std::vector<Check> exported_checks(const Manifest& manifest) {
-  const auto& [device, settings, globs, keeps_ops_without_data] = manifest;
+  const auto& [device, settings, globs, keeps_ops_without_data, digests] = manifest;
   const Selection selection{settings.ops,          globs,
                             settings.dtypes,       settings.effort.value(),
                             settings.profile,      settings.opset.value(),
@@ -153,35 +155,71 @@ std::vector<std::string> inputs_of(const Request& request, const fs::path& direc
   return inputs;
 }
 
-// What the file says that the device gave for the case, unless the file is not that case.
-Verdict judge_file(const fs::path& path, const Case& test, const Declaration& declaration,
-                   Oracle oracle, std::vector<Reply>& replies) {
-  if (!fs::exists(path)) return Verdict::failure(kMissing, "the case's file is missing");
-  CaseFile file = read_case_file(path);
-  if (file.test != test) {
-    return Verdict::failure(kEdited, "the file's inputs are no longer these, which were exported");
+void note_missing_digests(Report& report, const Manifest& manifest) {
+  if (manifest.digests) return;
+  report.notices.push_back(
+      {"inputs not compared", "inputs not compared",
+       "the export's MANIFEST has no digests, so its inputs could not be compared with those that "
+       "were exported, except for the goldens'; export it again to have them compared"});
+}
+
+// What no change of a generator changes about one of its cases.
+auto sort_of(const Case& test, const Declaration& declaration) {
+  const Call& call = test.calls.at(0);
+  std::optional<DType> dtype;
+  for (const Argument& argument : call.args) {
+    const auto* tensor = std::get_if<Tensor>(&argument.value);
+    if (tensor != nullptr && !dtype) dtype = tensor->dtype();
   }
+  return std::tuple(call.op, dtype, test.law, is_valid(test, declaration));
+}
+
+bool is_as_exported(const CaseFile& file, const Check& check, int index, const Manifest& manifest) {
+  if (manifest.digests) {
+    return digest_of(to_json(CaseFile{file.test, check.name()})) ==
+           manifest.digests->at(check.name()).at(index);
+  }
+  const Case fresh = generate_case(check, manifest.settings.seed.value(), index);
+  if (check.kind.name.starts_with("golden")) return file.test == fresh;
+  const Declaration& declaration = manifest.backend.declaration;
+  return sort_of(file.test, declaration) == sort_of(fresh, declaration);
+}
+
+// What the file says that the device gave.
+Verdict judge_file(CaseFile& file, const Declaration& declaration, Oracle oracle,
+                   std::vector<Reply>& replies) {
   for (std::optional<Reply>& reply : file.replies) {
     if (!reply) break;
     replies.push_back(std::move(*reply));
   }
-  const Verdict verdict = judge(test, replies, declaration, oracle);
-  return verdict.failed() ? judge(test, replies, declaration, Oracle::kPrecise) : verdict;
+  const Verdict verdict = judge(file.test, replies, declaration, oracle);
+  return verdict.failed() ? judge(file.test, replies, declaration, Oracle::kPrecise) : verdict;
 }
 
 void verify_check(const Check& check, CheckRecord& record, const fs::path& directory,
-                  const Request& request, const Schedule& schedule) {
+                  const Manifest& manifest, const Request& request, const Schedule& schedule) {
   const Declaration& declaration = schedule.declaration;
   const std::vector<Excuse> excuses = excuses_for(record.name, schedule.report);
+  // The released kinds keep their counts, by which an export without digests shows a missing file.
+  const int64_t count =
+      manifest.digests ? std::ssize(manifest.digests->at(record.name)) : check.count;
   CheckResult result;
-  for (int index = 0; index < check.count && !result.failure && !interrupted(); ++index) {
-    const Case test = generate_case(check, request.search().seed, index);
+  for (int index = 0; index < count && !result.failure && !interrupted(); ++index) {
     const fs::path path = case_path(directory, check, index);
+    CaseFile file;
     std::vector<Reply> replies;
-    const Verdict verdict = judge_file(path, test, declaration, request.oracle, replies);
-    const bool is_of_device = verdict.cause != kMissing && verdict.cause != kEdited;
-    if (is_of_device && result.excuse(test, replies, verdict, declaration, excuses)) continue;
-    result.record(test, replies, verdict, declaration);
+    Verdict verdict;
+    if (!fs::exists(path)) {
+      file.test = generate_case(check, request.search().seed, index % check.count);
+      verdict = Verdict::failure(kMissing, "the case's file is missing");
+    } else if (file = read_case_file(path); !is_as_exported(file, check, index, manifest)) {
+      verdict =
+          Verdict::failure(kEdited, "the file's inputs are no longer those that were exported");
+    } else {
+      verdict = judge_file(file, declaration, request.oracle, replies);
+      if (result.excuse(file.test, replies, verdict, declaration, excuses)) continue;
+    }
+    result.record(file.test, replies, verdict, declaration);
     if (result.failure) record.case_file = path;
   }
   record_result(record, result, schedule.report);
@@ -196,22 +234,24 @@ ExitStatus export_cases(const Request& given, const std::string& directory) {
   const BackendInfo device = device_of(request);
   const Selection selection = request.selection(device);
   const uint64_t seed = request.search().seed;
-  const Manifest manifest{device,
-                          {.profile = selection.profile,
-                           .effort = selection.effort,
-                           .seed = seed,
-                           .opset = selection.opset,
-                           .ops = selection.ops,
-                           .dtypes = selection.dtypes},
-                          selection.checks,
-                          selection.keeps_ops_without_data};
+  Manifest manifest{device,
+                    {.profile = selection.profile,
+                     .effort = selection.effort,
+                     .seed = seed,
+                     .opset = selection.opset,
+                     .ops = selection.ops,
+                     .dtypes = selection.dtypes},
+                    selection.checks,
+                    selection.keeps_ops_without_data};
   const std::vector<Check> checks = exported_checks(manifest);
+  manifest.digests.emplace();
   int64_t files = 0;
   double bytes = 0;
   for (const Check& check : checks) {
     for (int index = 0; index < check.count; ++index, ++files) {
       const std::string text = to_json(CaseFile{generate_case(check, seed, index), check.name()});
       write_file_atomically(case_path(directory, check, index), text);
+      (*manifest.digests)[check.name()].push_back(digest_of(text));
       bytes += static_cast<double>(text.size());
     }
   }
@@ -233,21 +273,27 @@ ExitStatus verify_cases(const Request& given, const std::string& directory) {
   device.name = "exported cases";
   std::set<std::string> exported;
   for (const Check& check : exported_checks(manifest)) {
-    exported.insert(check.name());
+    if (!manifest.digests || manifest.digests->contains(check.name()))
+      exported.insert(check.name());
     device.ops.push_back(check.setting.op->name);
+  }
+  if (manifest.digests && manifest.digests->size() > exported.size()) {
+    throw UserError(fmt::format("{} lists checks that this version of opconform does not have",
+                                manifest_path(directory).string()));
   }
   Schedule schedule = schedule_checks(request, device);
   Report& report = schedule.report;
   report.backend = directory;
   note_unpinned_contract(report, given);
   note_lesser_effort(report, given, request.effort());
+  note_missing_digests(report, manifest);
   print_opening(report);
   survive_interrupts();
   Progress progress(schedule.records);
   for (size_t i = 0; i < schedule.checks.size(); ++i) {
     CheckRecord record = schedule.records[i];
     if (exported.contains(record.name)) {
-      verify_check(schedule.checks[i], record, directory, request, schedule);
+      verify_check(schedule.checks[i], record, directory, manifest, request, schedule);
     } else {
       // What the device lacks may be excused, but not what it was never asked.
       record.required = record.required || !lacks_type(schedule.checks[i].setting);

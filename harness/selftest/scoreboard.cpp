@@ -180,6 +180,7 @@ std::string json_of(const std::vector<Score>& scores, const SelftestOptions& opt
             {"seed", options.seed},
             {"seeds", options.seeds},
             {"effort", kEfforts.at(static_cast<size_t>(options.effort))},
+            {"opset", options.opset},
             {"shrunk", options.shrink},
             {"totals", json_of(Totals(scores), options.baselines)}};
   for (const auto& [name, members] : by_set(scores)) {

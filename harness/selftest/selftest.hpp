@@ -14,6 +14,7 @@ struct SelftestOptions {
   uint64_t seed = kDefaultSeed;       // --seed: the first
   int seeds = 1;                      // --seeds: how many, counting up
   Effort effort = Effort::kStandard;
+  int opset = kLatestOpSet;
   int jobs = 1;
   bool baselines = true;  // --no-baselines
   bool shrink = true;     // --no-shrink

@@ -30,10 +30,13 @@ int64_t estimated_cost(const Check& check, const Declaration& declaration) {
 
 // Cheap checks first. Goldens go last, as they hold some of these very faults' inputs, and would
 // hide a hole in a generator.
-std::vector<Check> checks_of(const Variant& variant, const BackendInfo& backend, Effort effort) {
+std::vector<Check> checks_of(const Variant& variant, const BackendInfo& backend,
+                             const SelftestOptions& options) {
   std::multimap<std::pair<bool, int64_t>, Check> by_cost;
-  const Selection selection{
-      .ops = variant.ops, .dtypes = variant.dtypes, .effort = effort, .opset = kLatestOpSet};
+  const Selection selection{.ops = variant.ops,
+                            .dtypes = variant.dtypes,
+                            .effort = options.effort,
+                            .opset = options.opset};
   for (Check& check : plan_checks(backend, backend.declaration, selection, installed_goldens())) {
     const std::pair order(check.kind.name.starts_with("golden"),
                           variant.faulty ? estimated_cost(check, backend.declaration) : 0);
@@ -49,7 +52,7 @@ Trial run_gate_on(const Variant& variant, uint64_t seed, const SelftestOptions& 
   Worker worker(backend_of(variant.name));
   const BackendInfo backend = worker.info();
   Trial trial{seed};
-  for (const Check& check : checks_of(variant, backend, options.effort)) {
+  for (const Check& check : checks_of(variant, backend, options)) {
     const CheckResult result =
         run_check(check, worker, backend.declaration,
                   {.seed = seed, .shrink = options.shrink, .diagnosis = Diagnosis::kOfCase});
@@ -82,7 +85,7 @@ bool upstream_rejects(const Variant& variant, Backend& trusted) {
 bool assert_close_rejects(const Variant& variant, Backend& trusted,
                           const SelftestOptions& options) {
   Worker worker(backend_of(variant.name));
-  for (const Check& check : checks_of(variant, worker.info(), options.effort)) {
+  for (const Check& check : checks_of(variant, worker.info(), options)) {
     for (int index = 0; index < check.count; ++index) {
       for (const Call& call : generate_case(check, options.seed, index).calls) {
         if (!passes_assert_close(call, worker.call(call), trusted.call(call))) return true;

@@ -108,6 +108,12 @@ std::optional<std::string> why_invalid(const Call& call, const Contract& contrac
   }
 }
 
+bool is_valid(const Case& test, const Declaration& declaration) {
+  return std::ranges::none_of(test.calls, [&](const Call& call) {
+    return why_invalid(call, declaration.contract_of(call)).has_value();
+  });
+}
+
 Case fitted_to(Case test, const Declaration& declaration) {
   for (std::vector<Call>* calls : {&test.prelude, &test.calls}) {
     for (Call& call : *calls) {

@@ -1,178 +1,235 @@
 #include "properties/reduction/checks.hpp"
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 
-#include "properties/generate/common_checks.hpp"
+#include "properties/generate/builder/narrow.hpp"
 #include "properties/generate/values/exact_terms.hpp"
+#include "properties/generate/values/folds.hpp"
 #include "properties/generate/values/palettes.hpp"
 #include "properties/judge/stochastic_rounding.hpp"
-#include "properties/reduction/calls.hpp"
 #include "properties/reduction/laws.hpp"
-#include "properties/reduction/long_calls.hpp"
 
 namespace opconform::reduction {
 namespace {
 
-using Condition = bool (*)(const Setting&);
+using namespace builder;
+using enum Cost;
 
-constexpr int kShortLengths = 70;
-constexpr int kTileCases = 7 * 3 * 3;
+Pin values(Filler fill) { return {"values", {fill}}; }
+Pin ranks(int64_t low, int64_t high) { return {"rank", {Span{low, high}}}; }
 
-// Cases with these values, of up to so many terms in each output and elements in all.
-CallGenerator with_values(Filler fill, int64_t max_length, int64_t max_elements) {
-  return [=](Draw& draw) {
-    // Half are very short, since a bound is at its tightest there.
-    const int64_t longest = draw.index % 2 == 0 ? std::min<int64_t>(max_length, 4) : max_length;
-    return filled(draw, sized(draw, longest, max_elements), fill);
+// As the builder's patterns, in which "" leaves every axis unnamed.
+Pin placed(std::initializer_list<std::string> patterns) {
+  Pin pin{"placement"};
+  for (const std::string& pattern : patterns) {
+    pin.meanings.emplace_back(pattern.empty() ? Placement{"#", true} : Placement{pattern});
+  }
+  return pin;
+}
+
+Scale small() { return rows({2, 24}, {2, 24}); }
+
+bool on_reals(const Setting& setting) { return is_real(setting.dtype); }
+bool on_integers(const Setting& setting) { return !is_real(setting.dtype); }
+
+// Wider integers reach these limits by their values, and one count in the narrowest type will do.
+bool counts_far(const Setting& setting) {
+  if (setting.effort == Effort::kQuick) return false;
+  const auto is_narrower = [&](DType other) { return size_of(other) < size_of(setting.dtype); };
+  // A count in the input's own type goes wrong only here in float32.
+  const bool is_telling =
+      setting.dtype == DType::kFloat32 || std::ranges::none_of(setting.backend_dtypes, is_narrower);
+  return size_of(setting.dtype) == 1 || (!adds(setting.op->signature->fold) && is_telling);
+}
+
+std::vector<Narrow> kinds_of_shape(Reducer reducer) {
+  const Pin units{"axes of 1", {true}};
+  const Pin alternating{"placement", {Placement{"#*", false, true}, Placement{"*#", false, true}}};
+  const Scale no_outputs{{{'*', at(0)}}, {1, 7}};
+  const Scale no_terms = selects(reducer) ? no_outputs : rows(at(0), {1, 7});
+  const Scale neither = selects(reducer) ? no_outputs : rows(at(0), {0, 0});
+  const Pin keeping = placed({"#*", "*#", "*#*", "#*#"});
+  const Pin emptied = selects(reducer) ? keeping : placed({"#*", "*#", "", "#", "*#*", "#*#"});
+  const Pin whole = placed({"", "#"});
+  return {
+      {"axes",
+       "Every set of axes at ranks 1 to 4, named in every way, with and without keepdim.",
+       {{30, {small()}, {every_placement_to(4)}},
+        {10, {small()}, {every_placement_to(2), units, ranks(3, 4)}},
+        {24, {rows(at(1), {2, 9}), rows({2, 9}, {1, 1}), rows(at(4), {4, 4})}}}},
+      {"scalar", "Inputs of rank 0.", {{8, {rows(at(1), {1, 1})}, {whole, ranks(0, 0)}}}},
+      {"rank",
+       "Ranks 5 to 8, with axes that can be merged and axes that cannot.",
+       {{10, {small()}, {ranks(5, 8)}},
+        {6, {small()}, {units, ranks(5, 8)}},
+        {8, {small()}, {alternating, ranks(5, 8)}}}},
+      {"empty",
+       "Inputs with an empty axis, reduced or kept.",
+       {{6, {no_terms}, {emptied, {"spelling", {Spelling::kNegative}}}},
+        {6, {no_terms, no_terms, neither}, {emptied}},
+        {4, {no_outputs}, {keeping}},
+        {2, {no_terms}, {keeping}, Asking::kEach}}},
+      {"short",
+       "Every length up to 70, on the inner and the outer axis.",
+       {{140, every_length_to(70), {placed({"*#", "#*"})}}}},
+      {"tiles",
+       "Each power of two from 128 to 8,192, and the lengths beside it.",
+       {{63, beside_powers(128, 8192, {kLandmarks, kLandmarks + 1}), {placed({"*#", "#*", ""})}}}},
+      {"whole",
+       "Reductions to one value, at lengths around vector and tile widths.",
+       {{30, {rows({2, 140}, {1, 1}), rows({1, 40'000}, {1, 1})}, {whole, ranks(1, 2)}}}},
+      {"exact",
+       "Lengths around vector and tile widths, where every term shows in the result.",
+       {{40, {few_and_up_to(20'000, 20'000)[1]}}}},
   };
 }
 
-Call axes_call(Draw& draw) {
-  constexpr std::array kRanks{2, 3, 4, 3, 4, 4, 3, 1};
-  return filled(draw, any_axes(draw, kRanks[(draw.index + draw.index / 32) % kRanks.size()]));
+std::vector<Narrow> kinds_of_value(Reducer reducer) {
+  const bool sums = adds(reducer);
+  const bool is_mean = reducer == Reducer::kMean;
+  // With a few long cases, since a NaN or an infinity may be lost where partial results meet.
+  const auto special = [](Filler fill, int cases, int asked, int longs) {
+    return std::vector<Part>{{cases, few_and_up_to(5000, 6000), {values(fill)}},
+                             {asked, few_and_up_to(5000, 6000), {values(fill)}, Asking::kEachReal},
+                             {longs, threaded(), {values(fill)}}};
+  };
+  const Pin far = values(far_and_near_values);
+  const Pin ones = values(all_ones);
+  const Pin cancelling = values(fill_cancelling_terms);
+  return {
+      {"range",
+       "Values from the whole range of the type, and values one bit apart.",
+       {{27, few_and_up_to(600, 3000), {far}},
+        {selects(reducer) ? 18 : 0, {rows({17, 316}, {kLandmarks, kLandmarks})}, {far}},
+        {3, {rows(past(k2To16 / 2), {2, 2}, kHighest)}, {far}}},
+       true,
+       [](const Setting& setting) { return setting.dtype != DType::kBool; }},
+      {"precision",
+       "Sums of values with full mantissas.",
+       {{30, few_and_up_to(300, 2000), {values(full_mantissas)}}},
+       sums,
+       on_reals},
+      // Two terms keep the bound tight at any length, so this shows bits lost on a long path too.
+      {"rounding",
+       "Sums of two terms, on and beside rounding ties.",
+       {{40,
+         {rows(at(2), {48, 48}), rows({2, 9}, {48, 48}), rows(at(64), {48, 48}),
+          rows(past(64), {48, 48}), rows(at(4096), {8, 8}), rows(past(4096), {8, 8}),
+          rows(at(k2To16), {2, 2}, kHighest), threaded()[0]},
+         {values(rounding_ties)}}},
+       sums,
+       on_reals},
+      // The ones pass where a 16-bit type stops counting, and for a mean where float16 ends.
+      {"accumulator",
+       "Partial sums that a narrower accumulator cannot hold.",
+       {{9, {rows(past(2050), {2, 4}), rows(past(is_mean ? k2To16 : 8192), {2, 2})}, {ones}},
+        {19, doublings(4, 16'384, is_mean ? 0 : 0.5), {cancelling}},
+        {5, {rows(is_mean ? at(k2To16) : past(k2To16), {2, 2}, kHigh)}, {cancelling}}},
+       sums,
+       on_reals},
+      {"overflow",
+       "Sums at and past the end of the type's range.",
+       {{20, few_and_up_to(70, 500), {values(overflowing_values)}}},
+       sums,
+       [](const Setting& setting) { return is_signed(setting.dtype); }},
+      // A pool's threads may run with other floating-point modes than the caller's.
+      {"subnormal",
+       "Subnormal inputs and results.",
+       {{20, few_and_up_to(200, 1000), {values(subnormal_values)}},
+        {5, threaded(), {values(subnormal_values)}}},
+       true,
+       on_reals},
+      {"zeros",
+       "Zeros of both signs.",
+       {{10, few_and_up_to(200, 1000), {values(signed_zeros)}}},
+       true,
+       on_reals},
+      {"infinite", "Infinities at any position, of one sign or both.",
+       special(infinite_values, 16, 6, 2), true, on_reals},
+      {"special", "NaN at any position.", special(nan_values, 36, 14, 5), true, on_reals},
+  };
 }
 
-Call rank_call(Draw& draw) {
-  const int64_t rank = 5 + draw.index % 4;
-  if (draw.index % 3 != 2) return filled(draw, any_axes(draw, rank));
-  return filled(draw, alternating_axes(draw, rank, draw.index / 12 % 2));
+std::vector<Narrow> kinds_of_length(Reducer reducer) {
+  const bool totals = reducer == Reducer::kSum || reducer == Reducer::kNanSum;
+  const bool counts = reducer == Reducer::kCountNonzero;
+  // A count that wraps to exactly zero is the only one that `any` can show.
+  const auto limit = reducer == Reducer::kAny ? at : past;
+  const Pin three = placed({"#*", "*#", "*#*"});
+  return {
+      {"counter",
+       "Counts and integer sums past 8, 11 and 16 bits.",
+       {{15,
+         {rows(limit(256), {2, 2}), rows(limit(2048), {2, 2}), rows(limit(k2To16), {2, 2})},
+         {values(counted_values)}}},
+       totals || counts || reducer == Reducer::kAny,
+       totals ? on_integers : nullptr},
+      // Tiled kernels start where neither side is short.
+      {"wide",
+       "More than 65,536 outputs, and many terms in many outputs.",
+       {{3, {{.axes = {{'*', past(k2To16)}}, .others = {2, 2}, .cost = kHighest}}, {three}},
+        {3, {{{{'#', {65, 1100}}, {'*', {65, 140}}}}}, {three}},
+        {2, {{.axes = {{'#', past(1024)}, {'*', past(1024)}}, .cost = kHighest}}, {three}}}},
+      // A power of two wraps a counter to zero, and lets a mean be exact with no term zero.
+      {"long",
+       "Past 2^16 and 2^20 terms, where every term shows in the result.",
+       {{2, {rows(past(k2To16), {3, 3})}, {three}},
+        {2, threaded(), {placed({"*#*", "#*#"})}},
+        {2, {rows(at(k2To16), {2, 2}, kHigh)}, {three}},
+        {1, {rows(at(k2To20), {1, 1}, kHighest)}, {placed({"#"})}},
+        {3, {rows(past(k2To20), {2, 2}, kHighest)}, {placed({"", "#*", "*#"})}}}},
+      // Odd and past 2^24, so float32 cannot hold the count; and 255 times it is past 2^32.
+      {"huge",
+       "A count past 2^24, and a sum of bytes past 2^32.",
+       {{1,
+         {rows(at(16 * k2To20 + 2 * k2To16 + 1), {1, 1})},
+         {placed({""}), values(counted_values)}}},
+       totals || counts,
+       counts_far},
+  };
 }
 
-Call short_call(Draw& draw) {
-  // Fewer cases stride through the same lengths.
-  const int stride = draw.count < 2 * kShortLengths ? 11 : 1;
-  const int64_t length = 1 + draw.index / 2 * stride % kShortLengths;
-  const Placement placement = draw.index % 2 == 0 ? Placement::kInner : Placement::kOuter;
-  return filled(draw, placed(draw, placement, length, length + 1));
+// The accumulator follows the result type.
+void terms_for_accumulator(Canvas& canvas) {
+  is_real(canvas.dtype()) ? fill_cancelling_terms(canvas) : ordinary_values(canvas);
 }
 
-Call tiles_call(Draw& draw) {
-  constexpr std::array kPlacements{Placement::kInner, Placement::kOuter, Placement::kWhole};
-  const int turn = draw.count < kTileCases ? draw.index * 5 : draw.index % kTileCases;
-  const int64_t length = (int64_t{128} << turn / 9) + turn / 3 % 3 - 1;
-  return filled(draw, placed(draw, kPlacements[turn % 3], length, kLandmarks + draw.integer(0, 1)));
-}
-
-Call exact_call(Draw& draw) {
-  return filled(draw, sized(draw, draw.limit(20000), draw.limit(40000)));
-}
-
-Call whole_call(Draw& draw) {
-  const int64_t length =
-      draw.index % 2 == 0 ? draw.integer(2, 140) : draw.extent(draw.limit(40000));
-  return filled(draw, placed(draw, Placement::kWhole, length, 1));
-}
-
-Call range_call(Draw& draw) {
-  if (draw.index % 8 != 7) return with_values(far_and_near_values, 600, 3000)(draw);
-  const int64_t length = past(draw, k2To16 / 2);
-  return filled(draw, placed(draw, next_placement(draw), length, 2), far_and_near_values);
-}
-
-// Two terms keep the bound tight at any length, so this shows bits lost on a long path too.
-Call rounding_call(Draw& draw) {
-  // Four lengths against five placements, so that every pair comes up: whole tiles, then ragged.
-  constexpr std::array<int64_t, 4> kLengths{2, 64, 4096, k2To16};
-  const int64_t base = kLengths[draw.index % kLengths.size()];
-  const int64_t length = base == 2 || draw.index / 20 % 2 == 0 ? base : past(draw, base);
-  const int64_t outputs = std::clamp<int64_t>(k2To16 / 2 / base, 2, 48);
-  return filled(draw, placed(draw, next_placement(draw), length, outputs), rounding_ties);
-}
-
-Call dtype_call(Draw& draw) {
-  const std::vector<DType> choices = dtype_choices(draw.setting);
-  const DType dtype = choices[draw.index % choices.size()];
-  const size_t round = draw.index / choices.size();
-  if (round % 4 != 3 || !is_real(dtype)) {
-    return filled(draw, sized(draw, round % 2 == 0 ? 4 : 100, 300), converted_values, dtype);
-  }
-  // The accumulator follows the result type.
-  const Filler fill = is_real(draw.setting.dtype) ? fill_cancelling_terms : ordinary_values;
-  const int64_t length = int64_t{4} << draw.integer(0, 10);
-  return filled(draw, placed(draw, next_placement(draw), length, 3), fill, dtype);
-}
-
-// A kernel that is cached by shape must still follow the dtype argument.
-Case dtypes_in_turn(Draw& draw) {
-  const Form form = any_axes(draw, draw.integer(1, 3));
-  Case test{{filled(draw, form, all_ones)}};
-  for (const DType dtype : dtype_choices(draw.setting)) {
-    test.calls.push_back(filled(draw, form, all_ones, dtype));
-  }
-  test.calls.push_back(test.calls.front());
-  return test;
-}
-
-Call threaded_dtype_call(Draw& draw) {
-  const DType dtype = draw.pick(dtype_choices(draw.setting));
-  return filled(draw, threaded_form(draw), is_real(dtype) ? ordinary_values : converted_values,
-                dtype);
-}
-
-// With a few long cases, since a NaN or an infinity may be lost where partial results meet.
-CallGenerator with_special_values(Filler fill) {
-  return [fill](Draw& draw) {
-    if (draw.index % 11 == 10) {
-      return filled(draw, placed(draw, next_placement(draw), past(draw, k2To16), 2), fill);
+CheckKind dtype_check() {
+  const CheckKind check = narrow_checks(
+      {{"dtype",
+        "Each dtype argument that the backend has.",
+        {{48, few_and_up_to(100, 300), {values(converted_values)}, Asking::kEach},
+         {16, {rows({1, 4096}, {3, 3})}, {values(terms_for_accumulator)}, Asking::kEachReal},
+         {5, threaded(), {}, Asking::kEach}},
+        true,
+        [](const Setting& setting) { return !askable_types(setting).empty(); }}})[0];
+  // A kernel that is cached by shape must still follow the dtype argument.
+  return followed_by(check, 4, [ones = calls_of({{4, {small()}, {values(all_ones)}}})](Draw& draw) {
+    Case test{std::vector(2, ones(draw))};
+    for (const DType dtype : askable_types(draw.setting)) {
+      test.calls.insert(test.calls.end() - 1, test.calls[0])->at("dtype") =
+          std::string(name_of(dtype));
     }
-    const Form form = sized(draw, draw.index % 2 == 0 ? 4 : 5000, 6000);
-    const std::vector<DType> choices = dtype_choices(draw.setting);
-    const DType dtype = choices.empty() ? DType::kBool : draw.pick(choices);
-    return is_real(dtype) && draw.chance(0.3) ? filled(draw, form, fill, dtype)
-                                              : filled(draw, form, fill);
-  };
+    return test;
+  });
 }
 
-Call empty_axis_call(Draw& draw) {
-  const Form form = with_empty_axis(draw, !selects(reducer_of(draw.setting)));
-  const std::vector<DType> choices = dtype_choices(draw.setting);
-  if (choices.empty() || draw.chance(0.8)) return filled(draw, form);
-  return filled(draw, form, ordinary_values, draw.pick(choices));
+void fill_with(Call& call, double even, double odd) {
+  Tensor& x = call.tensor("x");
+  for (int64_t flat = 0; flat < x.size(); ++flat) x.set_real(flat, flat % 2 == 0 ? even : odd);
 }
 
-Call invalid_call(Draw& draw) {
-  const Setting& setting = draw.setting;
-  if (draw.index % 2 == 1 && selects(reducer_of(setting))) {
-    return empty_call(setting,
-                      draw.pick<Form>({{{0}}, {{2, 0}, IntList{1}}, {{0, 3}, IntList{-2}}}), {});
-  }
-  if (draw.index % 2 == 1 && needs_dtype(setting)) {
-    Call call = empty_call(setting, any_axes(draw, 2), setting.dtype);
-    if (draw.chance(0.5)) call.at("dtype") = None{};
-    return call;
-  }
-  return empty_call(setting, with_bad_dims(draw), {});
-}
-
-Call varied_call(Draw& draw) {
-  if (draw.chance(0.5)) return filled(draw, any_axes(draw, draw.integer(1, 4)));
-  return filled(draw, sized(draw, 1100, 5000));
-}
-
-Call viewed_call(Draw& draw) {
-  return draw.index % 12 == 11 ? filled(draw, threaded_form(draw)) : varied_call(draw);
-}
-
-// Only a long reduction is likely to keep scratch space or flags between calls.
-Call sequence_call(Draw& draw) {
-  if (draw.index % 4 != 2) return varied_call(draw);
-  const Placement placement =
-      draw.index % 8 == 2 ? Placement::kWhole : draw.pick({Placement::kInner, Placement::kOuter});
-  return filled(draw, placed(draw, placement, past(draw, draw.limit(k2To16 / 2)), 2));
-}
-
-// A stale flag or extreme shows only where it would change the answer, so each comes both ways.
-CheckKind sequence() {
-  CheckKind kind = sequence_check(12, sequence_call);
+// Only a long reduction is likely to keep scratch space or flags between calls. A stale flag or
+// extreme shows only where it would change the answer, so each comes both ways.
+CheckKind sequence(Reducer reducer, const Scale& medium) {
+  const Scales scales{small(), medium, rows(past(k2To16 / 2), {2, 2}, kHighest), small()};
+  CheckKind kind = sequence_check(12, calls_of({{12, scales}}));
+  if (adds(reducer)) return kind;
   kind.generate = [varied = kind.generate](Draw& draw) {
     Case test = varied(draw);
-    if (adds(reducer_of(draw.setting))) return test;
     for (const double value : {1, 0, 1}) {
-      Call constant = test.calls.front();
-      paint(draw, constant,
-            [&](Canvas& canvas) { canvas.fill(palette_of(canvas.dtype(), {value})); });
-      test.calls.push_back(std::move(constant));
+      fill_with(test.calls.emplace_back(Call(test.calls[0])), value, value);
     }
     return test;
   };
@@ -180,140 +237,45 @@ CheckKind sequence() {
 }
 
 // A result that depends on the order of the terms shows only if the sum is rounded.
-Call rounded_call(Draw& draw) {
-  const bool rounds = is_real(draw.setting.dtype) && adds(reducer_of(draw.setting));
-  const int64_t longest = draw.limit(rounds && draw.index % 2 == 1 ? 2 * k2To16 : 300);
-  const Form form = placed(draw, next_placement(draw), longest / 2 + draw.extent(longest / 2), 2);
-  return filled(draw, form, rounds ? full_mantissas : ordinary_values);
+void rounded_terms(Canvas& canvas) {
+  is_real(canvas.dtype()) && adds(canvas.fold) ? full_mantissas(canvas) : ordinary_values(canvas);
 }
 
 Call one_addition(Draw& draw, double first, double second) {
-  Call call = empty_call(draw.setting, {{kRoundedElements, 2}, IntList{1}}, {});
-  Tensor& x = call.tensor("x");
-  for (int64_t flat = 0; flat < x.size(); ++flat) x.set_real(flat, flat % 2 == 0 ? first : second);
+  const Scale pairs = rows(at(2), {kRoundedElements, kRoundedElements});
+  Call call = calls_of({{1, {pairs}, {placed({"*#"})}}})(draw);
+  fill_with(call, first, second);
   return call;
-}
-
-bool always(const Setting&) { return true; }
-bool on_reals(const Setting& setting) { return is_real(setting.dtype); }
-bool has_range(const Setting& setting) { return setting.dtype != DType::kBool; }
-bool adds_reals(const Setting& setting) { return on_reals(setting) && adds(reducer_of(setting)); }
-bool takes_dtype(const Setting& setting) { return !dtype_choices(setting).empty(); }
-
-bool may_overflow(const Setting& setting) {
-  return adds(reducer_of(setting)) && is_signed(setting.dtype);
-}
-
-bool counts(const Setting& setting) {
-  const Reducer reducer = reducer_of(setting);
-  if (adds(reducer)) return reducer != Reducer::kMean && !on_reals(setting);
-  return reducer == Reducer::kAny || reducer == Reducer::kCountNonzero;
-}
-
-// Wider integers reach these limits by their values, and one count in the narrowest type will do.
-bool counts_far(const Setting& setting) {
-  const Reducer reducer = reducer_of(setting);
-  if (!counts(setting) || reducer == Reducer::kAny || setting.effort == Effort::kQuick)
-    return false;
-  const auto is_narrower = [&](DType other) { return size_of(other) < size_of(setting.dtype); };
-  // A count in the input's own type goes wrong only here in float32.
-  const bool is_telling =
-      setting.dtype == DType::kFloat32 || std::ranges::none_of(setting.backend_dtypes, is_narrower);
-  return size_of(setting.dtype) == 1 || (!adds(reducer) && is_telling);
-}
-
-CheckKind kind(std::string name, std::string purpose, int cases, CallGenerator generate,
-               Condition applies = always) {
-  return {std::move(name), std::move(purpose), cases, single(std::move(generate)), applies};
-}
-
-// A pool's threads may run with other floating-point modes than the caller's.
-CheckKind also_threaded(CheckKind check, Filler fill) {
-  return followed_by(std::move(check), 5, single([fill](Draw& draw) {
-                       return filled(draw, threaded_form(draw), fill);
-                     }));
-}
-
-CheckKind range_check(Reducer reducer) {
-  CheckKind check =
-      kind("range", "Values from the whole range of the type, and values one bit apart.", 30,
-           range_call, has_range);
-  if (!selects(reducer)) return check;
-  // An extreme's values go by the index, so the sorts at even ones would never fill a vector.
-  return followed_by(check, 18, single([](Draw& draw) {
-                       draw.index *= 2;
-                       const int64_t length = 16 + draw.extent(300);
-                       return filled(draw, placed(draw, next_placement(draw), length, kLandmarks),
-                                     far_and_near_values);
-                     }));
-}
-
-CheckKind dtype_check() {
-  const CheckKind check =
-      kind("dtype", "Each dtype argument that the backend has.", 64, dtype_call, takes_dtype);
-  return followed_by(followed_by(check, 4, dtypes_in_turn), 5, single(threaded_dtype_call));
-}
-
-std::vector<CheckKind> all_kinds(Reducer reducer) {
-  return {
-      kind("axes",
-           "Every set of axes at ranks 1 to 4, named in every way, with and without keepdim.", 64,
-           axes_call),
-      kind("scalar", "Inputs of rank 0.", 8,
-           [](Draw& draw) { return filled(draw, any_axes(draw, 0)); }),
-      kind("rank", "Ranks 5 to 8, with axes that can be merged and axes that cannot.", 24,
-           rank_call),
-      kind("empty", "Inputs with an empty axis, reduced or kept.", 18, empty_axis_call),
-      kind("short", "Every length up to 70, on the inner and the outer axis.", 2 * kShortLengths,
-           short_call),
-      kind("tiles", "Each power of two from 128 to 8,192, and the lengths beside it.", kTileCases,
-           tiles_call),
-      kind("whole", "Reductions to one value, at lengths around vector and tile widths.", 30,
-           whole_call),
-      kind("exact", "Lengths around vector and tile widths, where every term shows in the result.",
-           40, exact_call),
-      range_check(reducer),
-      kind("precision", "Sums of values with full mantissas.", 30,
-           with_values(full_mantissas, 300, 2000), adds_reals),
-      kind("rounding", "Sums of two terms, on and beside rounding ties.", 40, rounding_call,
-           adds_reals),
-      kind("accumulator", "Partial sums that a narrower accumulator cannot hold.", 33,
-           accumulator_call, adds_reals),
-      kind("overflow", "Sums at and past the end of the type's range.", 20,
-           with_values(overflowing_values, 70, 500), may_overflow),
-      also_threaded(kind("subnormal", "Subnormal inputs and results.", 20,
-                         with_values(subnormal_values, 200, 1000), on_reals),
-                    subnormal_values),
-      kind("zeros", "Zeros of both signs.", 10, with_values(signed_zeros, 200, 1000), on_reals),
-      kind("infinite", "Infinities at any position, of one sign or both.", 24,
-           with_special_values(infinite_values), on_reals),
-      kind("special", "NaN at any position.", 55, with_special_values(nan_values), on_reals),
-      dtype_check(),
-      strided_check(60, viewed_call),
-      sequence(),
-      repeat_check(4, rounded_call),
-      reversal_check(4, varied_call),
-      scaling_check(5, with_values(full_mantissas, 2000, 4000)),
-      invalid_check(12, invalid_call),
-      kind("counter", "Counts and integer sums past 8, 11 and 16 bits.", 15, counter_call, counts),
-      kind("wide", "More than 65,536 outputs, and many terms in many outputs.", kWideCases,
-           wide_call),
-      kind("long", "Past 2^16 and 2^20 terms, where every term shows in the result.", kLongCases,
-           long_call),
-      kind("huge", "A count past 2^24, and a sum of bytes past 2^32.", 1, huge_call, counts_far),
-  };
 }
 
 }  // namespace
 
 std::vector<CheckKind> checks_of(Reducer reducer) {
-  std::vector<CheckKind> kinds = all_kinds(reducer);
-  if (adds(reducer)) kinds.push_back(stochastic_check(one_addition));
-  if (reducer != Reducer::kMean) return kinds;
-  // A backend without a real type cannot be asked for the mean of integers.
+  std::vector<CheckKind> kinds;
+  const auto add = [&](std::vector<CheckKind> more) {
+    std::ranges::move(more, std::back_inserter(kinds));
+  };
+  const Scale medium = few_and_up_to(1100, 5000)[1];
+  const Scale repeated = adds(reducer) ? threaded()[0] : medium;
+  add(narrow_checks(kinds_of_shape(reducer)));
+  add(narrow_checks(kinds_of_value(reducer)));
+  add({dtype_check(),
+       strided_check(60, calls_of({{30, {small()}, {every_placement_to(4)}},
+                                   {25, {medium}},
+                                   {5, {rows(past(k2To16 / 4), {4, 4}, kHighest)}}})),
+       sequence(reducer, medium),
+       repeat_check(
+           4, calls_of(
+                  {{2, {rows({150, 300}, {8, 16})}, {placed({"#*", "#*#"}), values(rounded_terms)}},
+                   {2, {repeated}, {placed({"*#", "#*"}), values(rounded_terms)}}})),
+       reversal_check(4, calls_of({{4, {small(), medium}}})),
+       scaling_check(5, calls_of({{5, {rows({8, 600}, {4, 16})}, {values(full_mantissas)}}})),
+       invalid_check(12, invalid_calls_of({{12, {small()}, {placed({"", "*#", "#*#"})}}}))});
+  add(narrow_checks(kinds_of_length(reducer)));
+  if (adds(reducer)) add({stochastic_check(one_addition)});
   for (CheckKind& check : kinds) {
     check.applies = [applies = check.applies](const Setting& setting) {
-      return (!needs_dtype(setting) || takes_dtype(setting)) && (!applies || applies(setting));
+      return can_be_called(*setting.op->signature, setting) && (!applies || applies(setting));
     };
   }
   return kinds;

@@ -124,9 +124,10 @@ class Search {
   }
 
   void try_case(const Case& test) {
-    for (const Excuse* excuse : settled_) {
-      if (all_hold(excuse->when, Facts::of(test, declaration_))) {
-        return try_without(excuse->when, test);
+    if (!settled_.empty()) {
+      const Facts facts = Facts::of(test, declaration_);
+      for (const Excuse* excuse : settled_) {
+        if (all_hold(excuse->when, facts)) return try_without(excuse->when, test);
       }
     }
     Answer answer = ask(test);

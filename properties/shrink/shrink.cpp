@@ -21,12 +21,6 @@ struct Node {
   decltype(Move::rank) reached_by{};
 };
 
-bool is_valid(const Case& test, const Declaration& declaration) {
-  return std::ranges::none_of(test.calls, [&](const Call& call) {
-    return why_invalid(call, declaration.contract_of(call)).has_value();
-  });
-}
-
 }  // namespace
 
 void shrink(const Case& test, const Declaration& declaration,

@@ -8,8 +8,6 @@
 namespace opconform::spline {
 
 std::vector<Law> laws();
-// The checks that put this op to those laws.
-std::vector<CheckKind> law_checks(const std::string& op);
 
 // The op that a backward op is the gradient of.
 std::string forward_of(const std::string& op);

@@ -64,12 +64,6 @@ std::vector<Choice> choices_of(const Op& op) {
   return choices;
 }
 
-bool is_valid(const Case& test, const Declaration& declaration) {
-  return std::ranges::none_of(test.calls, [&](const Call& call) {
-    return why_invalid(call, declaration.contract_of(call)).has_value();
-  });
-}
-
 }  // namespace
 
 void put_choices_back(Case test, const Declaration& declaration,

@@ -30,6 +30,8 @@ std::vector<DType> peers_of(const Setting& setting) {
   return peers;
 }
 
+}  // namespace
+
 // The first real type, float32 in most backends, has the most kernels and the sharpest bounds, and
 // the second is what accelerators run in. Others follow in any order.
 int64_t precedence_of(const Setting& setting) {
@@ -38,6 +40,14 @@ int64_t precedence_of(const Setting& setting) {
                        std::ranges::any_of(setting.backend_dtypes, is_real);
   return (follows ? 2 : 0) + (std::ranges::find(peers, setting.dtype) - peers.begin());
 }
+
+// A backend without a real type cannot be asked for the mean of integers.
+bool can_be_called(const Signature& signature, const Setting& setting) {
+  return can_ask(signature, setting, std::nullopt) ||
+         !types_for(signature, setting, Asked::kReal).empty();
+}
+
+namespace {
 
 // The budget of work. Kernels seldom differ in structure from type to type, so the first type gets
 // most combinations and each other a share. Those of a costly size with rare values are dealt out.
@@ -162,12 +172,6 @@ class Planner {
   std::mutex mutex_;
   std::map<Key, Plan> plans_;
 };
-
-// A backend without a real type cannot be asked for the mean of integers.
-bool can_be_called(const Signature& signature, const Setting& setting) {
-  return can_ask(signature, setting, std::nullopt) ||
-         !types_for(signature, setting, Asked::kReal).empty();
-}
 
 // Cases of one valid call each, all of whose choices are left to the seed.
 Generator plain_calls(const Signature& signature, const Habits& habits,

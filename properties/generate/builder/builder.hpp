@@ -24,6 +24,10 @@ struct Habits {
 // "crossed_invalid" and "repetition" follow.
 std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& habits = {});
 
+// The place of the setting's type among the op's, from 0 for the one that gets most work.
+int64_t precedence_of(const Setting& setting);
+bool can_be_called(const Signature& signature, const Setting& setting);
+
 // An op with the signature's name, parameters, results, types and validation, and with the
 // reference and the judge of its formula.
 Op op_from(const Signature& signature);

@@ -58,6 +58,11 @@ std::vector<Spoiler> spoilers_of(Draw& draw, const Signature& signature, const C
       tensor.set_layout(tensor.layout());
     });
   }
+  if (input.kind == Kind::kBytes) {
+    // A switch may bring a rule into force.
+    spoilers.emplace_back(
+        [](Value& value) { std::ranges::fill(std::get<Tensor>(value).bytes(), std::byte{1}); });
+  }
   if (!input.is_tensor() || input.optional || call.tensor(input.name).rank() == 0) return spoilers;
   spoilers.emplace_back([&](Value& value) {
     auto& tensor = std::get<Tensor>(value);

@@ -14,11 +14,6 @@ namespace {
 
 using Role = Input::Role;
 
-// Making, sending and judging one element costs about as much as this many terms.
-constexpr int64_t kElementCost = 16;
-// A backend may gather or scatter through a dense matrix of indices by their targets.
-constexpr int64_t kLargestDenseMatrix = 1 << 25;
-
 bool holds(const std::string& letters, char letter) {
   return letters.find(letter) != std::string::npos;
 }
@@ -44,6 +39,10 @@ class Sketcher {
     }
     choose_viewed();
     draw_extents();
+    for (const auto& [letter, extent] : size_.fixed) {
+      if (holds(free_, letter)) extents_[letter] = extent;
+      floors_.erase(letter);
+    }
     keep_to_budget();
     if (fit_ == Fit::kEqual) make_two_equal();
     if (chosen_.get<bool>("tensors")) make_twins();

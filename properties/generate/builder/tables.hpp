@@ -8,6 +8,11 @@
 
 namespace opconform::builder {
 
+// Making, sending and judging one element costs about as much as this many terms.
+constexpr int64_t kElementCost = 16;
+// A backend may gather or scatter through a dense matrix of indices by their targets.
+constexpr int64_t kLargestDenseMatrix = 1 << 25;
+
 struct Span {
   int64_t low;
   int64_t high;
@@ -35,6 +40,7 @@ struct Size {
   char axis = 0;                     // the focus, or any
   std::optional<Fit> fit = {};       // in place of the one that is chosen
   std::vector<int64_t> listed = {};  // if not empty, the focus is one of these
+  Extents fixed = {};                // of free axes, whatever the above say
 };
 
 // "placement": the order of the named ('#') and the other ('*') axes.
@@ -76,7 +82,11 @@ enum class Pattern {
   kRegular,
   kConsecutive,
   kAtEdges,
-  kSkewed
+  kSkewed,
+  // Graphs, for narrow checks.
+  kStarIn,  // the first row is one node throughout
+  kStarOut,
+  kLadder,  // degrees at each power of two, and beside it
 };
 
 // "values", for a sum of products. Other ops choose a Filler.
@@ -93,6 +103,8 @@ enum class Factors {
   kHuge,
   kUneven,  // magnitudes far apart along an axis
   kSpecial,
+  kOverflowing,
+  kLeastNormal,  // which no contract may flush
 };
 
 // "history"

@@ -37,11 +37,37 @@ std::vector<int64_t> patterned(Stream& stream, Pattern pattern, int64_t count, i
   return indices;
 }
 
+// Both rows of a star or a ladder.
+std::vector<int64_t> graph(Stream& stream, Pattern pattern, int64_t edges, int64_t nodes) {
+  std::vector<int64_t> ends(2 * edges);
+  if (pattern == Pattern::kLadder) {
+    std::vector<int64_t> sorted;
+    for (int64_t node = 0; node < nodes; ++node)
+      sorted.insert(sorted.end(), ladder_degree(node), node);
+    const bool is_sorted = stream.chance(0.5);
+    for (const int64_t row : {0, 1}) {
+      const std::vector<int64_t> order = stream.permutation(edges);
+      for (int64_t e = 0; e < edges; ++e)
+        ends[row * edges + e] = sorted.at(row == 0 && is_sorted ? e : order[e]);
+    }
+    return ends;
+  }
+  const int64_t hub = stream.chance(0.5) ? 0 : nodes - 1;
+  const int64_t leaves = pattern == Pattern::kStarIn ? edges : 0;
+  std::ranges::fill(ends, hub);
+  for (int64_t e = 0; e < edges; ++e)
+    ends[leaves + e] = (hub + 1 + e * (nodes - 1) / edges) % nodes;
+  return ends;
+}
+
 }  // namespace
 
 Tensor draw_indices(Stream& stream, Pattern pattern, const Shape& shape, int64_t targets,
                     bool in_pairs) {
   const int64_t count = element_count(shape) / (in_pairs ? 2 : 1);
+  if (pattern == Pattern::kStarIn || pattern == Pattern::kStarOut || pattern == Pattern::kLadder) {
+    return Tensor::of_integers(DType::kInt64, shape, graph(stream, pattern, count, targets));
+  }
   std::vector<int64_t> indices = patterned(stream, pattern, count, targets);
   if (!in_pairs) return Tensor::of_integers(DType::kInt64, shape, indices);
   const Pattern other = stream.pick(

@@ -103,6 +103,8 @@ class Painter {
     }
     if (sort_ == kZeros) add_zeros();
     if (sort_ == kTiny || sort_ == kHuge) move_to_an_end();
+    if (sort_ == kOverflowing) any_factor().scale(format_.max_exponent - 2);
+    if (sort_ == kLeastNormal) any_factor().scale(format_.min_exponent);
     if (sort_ == kUneven) make_uneven();
     if (sort_ == kSpecial) plant_specials();
     for (const Factor& factor : factors_) {
