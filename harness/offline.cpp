@@ -206,15 +206,16 @@ void verify_check(const Check& check, CheckRecord& record, const fs::path& direc
   CheckResult result;
   for (int index = 0; index < count && !result.failure && !interrupted(); ++index) {
     const fs::path path = case_path(directory, check, index);
-    CaseFile file;
+    const bool is_missing = !fs::exists(path);
+    CaseFile file = is_missing ? CaseFile{} : read_case_file(path);
     std::vector<Reply> replies;
     Verdict verdict;
-    if (!fs::exists(path)) {
+    if (is_missing || !is_as_exported(file, check, index, manifest)) {
+      // A failure needs a case, and this one is well formed.
       file.test = generate_case(check, request.search().seed, index % check.count);
-      verdict = Verdict::failure(kMissing, "the case's file is missing");
-    } else if (file = read_case_file(path); !is_as_exported(file, check, index, manifest)) {
-      verdict =
-          Verdict::failure(kEdited, "the file's inputs are no longer those that were exported");
+      verdict = is_missing ? Verdict::failure(kMissing, "the case's file is missing")
+                           : Verdict::failure(kEdited,
+                                              "the file's inputs are not those that were exported");
     } else {
       verdict = judge_file(file, declaration, request.oracle, replies);
       if (result.excuse(file.test, replies, verdict, declaration, excuses)) continue;
@@ -223,6 +224,9 @@ void verify_check(const Check& check, CheckRecord& record, const fs::path& direc
     if (result.failure) record.case_file = path;
   }
   record_result(record, result, schedule.report);
+  if (record.cause == kMissing || record.cause == kEdited) {
+    record.lines = {result.failure->verdict.lines.at(0)};
+  }
 }
 
 }  // namespace

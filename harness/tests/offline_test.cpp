@@ -43,13 +43,23 @@ TEST_F(Offline, OnlyRightOutputsForEveryExportedCasePass) {
 
   const std::string second = "cases/reduce_max/float32-short-0002.json";
   write(second, read("cases/reduce_max/float32-short-0001.json"));
-  EXPECT_THAT(shell(verify), Exits(1, "no longer these"));
+  EXPECT_THAT(shell(verify), Exits(1, "not those that were exported"));
   remove(folder_ / second);
   EXPECT_THAT(shell(verify), Exits(1, "file is missing"));
   write(second, "[");
   EXPECT_THAT(shell(verify), Exits(2, second));
   remove(folder_ / "cases/MANIFEST");
   EXPECT_THAT(shell(verify), Exits(2, "cases/MANIFEST"));
+}
+
+TEST_F(Offline, AnExportOutlivesAChangeOfItsGenerators) {
+  answer("");
+  // Another seed gives other cases, as another version may.
+  ASSERT_THAT(shell(R"(sed -i 's/"seed": 1/"seed": 2/' cases/MANIFEST)"), Exits(0));
+  EXPECT_THAT(shell("opconform verify cases"),
+              AllOf(Exits(0, "seed 2"), Not(Exits(0, "not compared"))));
+  ASSERT_THAT(shell(R"(sed -i 's|min/float32/short|min/float32/later|' cases/MANIFEST)"), Exits(0));
+  EXPECT_THAT(shell("opconform verify cases"), Exits(2, "that this version"));
 }
 
 TEST_F(Offline, AWrongOutputFailsUnlessItIsWaived) {

@@ -1,6 +1,7 @@
 // What the first release wrote still opens, and means the same (released/README.md).
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
@@ -92,10 +93,35 @@ TEST_F(Released, TheShippedGateFilesOpenWithEveryWaiver) {
   }
 }
 
-// Nobody has edited these files. If verify says so, it has generated other cases from the seed.
-TEST_F(Released, AnExportVerifies) {
+TEST_F(Released, AnExportVerifiesAsItStandsAndSaysSo) {
+  EXPECT_THAT(shell("opconform verify export --json now.json"), Exits(0, "3 pass"));
+  EXPECT_EQ(field("/notices/0/kind", "now.json"), "inputs not compared");
+}
+
+TEST_F(Released, AnExportStillShowsAMissingFileAnotherOpAndAnEditedGolden) {
+  fs::remove(folder_ / "export/reduce_sum/float32-axes-0011.json");
+  write("export/spline_basis/float32-precision-0008.json",
+        read("export/reduce_sum/float32-axes-0001.json"));
+  write("export/reduce_max/float32-golden-0002.json",
+        read("export/reduce_max/float32-golden-0001.json"));
   EXPECT_THAT(shell("opconform verify export"),
-              AllOf(Exits(0, "3 pass"), Not(Exits(1, "no longer these"))));
+              AllOf(Exits(1, "3 fail"), Exits(1, "file is missing"), Exits(1, "not those that")));
+}
+
+// An export without digests has nothing else by which to show that a file is missing.
+TEST_F(Released, TheGeneratedKindsKeepTheirNumbersOfCases) {
+  for (const auto& [effort, expected] : {std::pair{"quick", 11'589}, {"standard", 66'089}}) {
+    ASSERT_THAT(shell(fmt::format(
+                    "opconform list --backend cpu --opset 1 --effort {} --json list.json", effort)),
+                Exits(0));
+    const auto list = nlohmann::json::parse(read("list.json"));
+    int cases = 0;
+    for (const auto& check : list["checks"]) {
+      if (!glob_matches("*/golden*", check["name"].get<std::string>()))
+        cases += check["cases"].get<int>();
+    }
+    EXPECT_EQ(cases, expected) << effort;
+  }
 }
 
 TEST_F(Released, ACBackendBuiltOnItsHeaderLoads) {

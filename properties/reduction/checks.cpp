@@ -220,11 +220,22 @@ void fill_with(Call& call, double even, double odd) {
   for (int64_t flat = 0; flat < x.size(); ++flat) x.set_real(flat, flat % 2 == 0 ? even : odd);
 }
 
+// A kernel may take a broadcast axis out of its loops, and multiply by it.
+CheckKind strided(const Scale& medium) {
+  const CallGenerator dense = calls_of({{25, {small()}, {every_placement_to(4)}},
+                                        {20, {medium}},
+                                        {5, {rows(past(k2To16 / 4), {4, 4}, kHighest)}}});
+  const Part broadcast{
+      10, {rows({300, 640}, {4, 8})}, {placed({"#*#"}), {"layout", {View::kBroadcast}}}};
+  return followed_by(strided_check(50, dense), broadcast.cases, single(calls_of({broadcast})));
+}
+
 // Only a long reduction is likely to keep scratch space or flags between calls. A stale flag or
 // extreme shows only where it would change the answer, so each comes both ways.
 CheckKind sequence(Reducer reducer, const Scale& medium) {
-  const Scales scales{small(), medium, rows(past(k2To16 / 2), {2, 2}, kHighest), small()};
-  CheckKind kind = sequence_check(12, calls_of({{12, scales}}));
+  Scale large = rows(past(k2To16 / 2), {2, 2}, kHighest);
+  large.pins = {placed({"", "#", "*#", "#*"})};
+  CheckKind kind = sequence_check(12, calls_of({{12, {small(), medium, large, small()}}}));
   if (adds(reducer)) return kind;
   kind.generate = [varied = kind.generate](Draw& draw) {
     Case test = varied(draw);
@@ -259,11 +270,7 @@ std::vector<CheckKind> checks_of(Reducer reducer) {
   const Scale repeated = adds(reducer) ? threaded()[0] : medium;
   add(narrow_checks(kinds_of_shape(reducer)));
   add(narrow_checks(kinds_of_value(reducer)));
-  add({dtype_check(),
-       strided_check(60, calls_of({{30, {small()}, {every_placement_to(4)}},
-                                   {25, {medium}},
-                                   {5, {rows(past(k2To16 / 4), {4, 4}, kHighest)}}})),
-       sequence(reducer, medium),
+  add({dtype_check(), strided(medium), sequence(reducer, medium),
        repeat_check(
            4, calls_of(
                   {{2, {rows({150, 300}, {8, 16})}, {placed({"#*", "#*#"}), values(rounded_terms)}},

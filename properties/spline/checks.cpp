@@ -36,8 +36,8 @@ Scales small() {
 
 // Both channel counts are one vector or more, with or without a remainder.
 Scales vectors() {
-  return {{{{'I', {8, 39}}, {'O', {8, 39}}}, {4, 12}, 60'000},
-          {{{'I', {8, 32, 8}}, {'O', {8, 32, 8}}}, {4, 12}, 60'000}};
+  return {{{{'I', {8, 39}}, {'O', {8, 39}}}, {3, 12}, 30'000},
+          {{{'I', {8, 32, 8}}, {'O', {8, 32, 8}}}, {3, 12}, 30'000}};
 }
 
 // The slots of this degree in so many dimensions, which kernels specialize on.
@@ -173,7 +173,7 @@ std::vector<Narrow> kinds_of(const Signature& signature) {
        "Subnormal, tiny, huge and uneven factors.",
        {{30, small(), {ends}},
         {38, vectors(), {ends}},
-        {4, blocks('I', 'O'), {ends}},
+        {4, paired, {ends}},
         {18, vectors(), {values({kUneven})}}},
        has_factors},
       {"special",

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "properties/generate/builder/pairs.hpp"
@@ -135,6 +136,56 @@ TEST(Builder, ASignatureWithAFormulaIsAWholeOp) {
   EXPECT_THAT(op.evaluate(call, {})[0].reals(), ElementsAre(1));
   for (const auto& [given, fails] : {std::pair{1.0, false}, {0, false}, {-2, true}}) {
     EXPECT_EQ(op.judge(call, {half({1, 1}, {given})}, {}, Tier::kPrecise).failed(), fails) << given;
+  }
+}
+
+std::vector<Call> calls_in(const std::string& op, DType dtype, const std::string& kind) {
+  const Check check = check_of(op_named(op), dtype, kind, Effort::kStandard);
+  std::vector<Call> calls;
+  for (int index = 0; index < check.count; ++index) {
+    calls.push_back(generate_case(check, 1, index).calls[0]);
+  }
+  return calls;
+}
+
+TEST(Narrow, AKindOfShapeSendsNoViewNoNanAndNoType) {
+  for (const char* op : {"reduce_sum", "spline_conv"}) {
+    for (const Call& call : calls_in(op, kBFloat16, "exact")) {
+      EXPECT_THAT(data_types(call), ::testing::Each(kBFloat16));
+      EXPECT_THAT(call.twins, IsEmpty());
+      const std::vector<double> x = call.tensor("x").reals();
+      EXPECT_TRUE(std::ranges::all_of(x, [](double value) { return std::isfinite(value); }));
+      EXPECT_FALSE(call.tensor("x").layout());
+    }
+  }
+}
+
+TEST(Narrow, AxesWalksEverySetOfAxesToRankFour) {
+  std::set<std::vector<bool>> sets;
+  for (const Call& call : calls_in("reduce_any", kBool, "axes")) {
+    const Signature& signature = *op_named(call.op).signature;
+    sets.insert(folded_axes(signature, call, signature.inputs[0]));
+  }
+  EXPECT_EQ(sets.size(), 1 + 3 + 7 + 15);
+}
+
+TEST(Narrow, TheCostliestLengthsGoToTheFirstTwoTypes) {
+  const auto longest = [](DType dtype) {
+    return calls_in("reduce_any", dtype, "wide").back().tensor("x").size();
+  };
+  EXPECT_GT(longest(kFloat16), 1 << 20);
+  EXPECT_LT(longest(kInt32), 1 << 18);
+}
+
+TEST(Narrow, ALadderHasEachDegreeInBothDirections) {
+  const Tensor edges = calls_in("spline_conv", kFloat32, "blocked").back().tensor("edge_index");
+  for (const int64_t row : {0, 1}) {
+    const std::vector<int64_t> ends = edges.take(0, {row}).integers();
+    std::set<int64_t> degrees;
+    for (const int64_t node : std::set(ends.begin(), ends.end())) {
+      degrees.insert(std::ranges::count(ends, node));
+    }
+    EXPECT_THAT(degrees, ::testing::IsSupersetOf({3, 4, 5, 255, 256, 257, 513}));
   }
 }
 

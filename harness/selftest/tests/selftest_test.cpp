@@ -62,6 +62,17 @@ TEST(Selftest, ReportsACatchBesideTheBaselines) {
   EXPECT_EQ(variant["rejected_by_assert_close"], true);
 }
 
+TEST(Selftest, AnOpSetLeavesOutTheLaterKinds) {
+  Variant variant = named("last_extreme");
+  variant.dtypes = {DType::kBool};
+  const auto cases_in = [&](int opset) {
+    return score(variant, {.effort = Effort::kQuick, .opset = opset, .baselines = false})
+        .trials.at(0)
+        .cases;
+  };
+  EXPECT_LT(cases_in(1), cases_in(2));
+}
+
 TEST(Selftest, AMislabelledVariantIsAMiss) {
   const SelftestOptions options{.effort = Effort::kQuick, .baselines = false};
   Variant survivor = named("last_extreme");

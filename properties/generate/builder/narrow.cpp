@@ -79,12 +79,12 @@ std::vector<Pin> plain_pins(const Signature& signature, const Scale& scale) {
 }
 
 std::optional<DType> asked_type(const Setting& setting, Asking asking, int64_t round) {
+  const bool is_plain = asking == Asking::kOnlyIfNeeded;
+  if (is_plain && can_ask(*setting.op->signature, setting, std::nullopt)) return std::nullopt;
   std::vector<DType> types = askable_types(setting);
   if (asking == Asking::kEachReal) std::erase_if(types, std::not_fn(is_real));
   if (types.empty()) return std::nullopt;
-  if (asking != Asking::kOnlyIfNeeded) return types[round % types.size()];
-  if (can_ask(*setting.op->signature, setting, std::nullopt)) return std::nullopt;
-  return types[0];
+  return types[is_plain ? 0 : round % types.size()];
 }
 
 Call call_of(Draw& draw, const Part& part, int turn, const Habits& habits) {
@@ -92,7 +92,15 @@ Call call_of(Draw& draw, const Part& part, int turn, const Habits& habits) {
   const int64_t place = turn % std::ssize(part.scales);
   const int64_t round = turn / std::ssize(part.scales);
   const Scale& scale = part.scales[place];
-  Table table = table_for(signature, draw.setting, Views::kNone);
+  // The builder picks a type of some class among the backend's, so it is shown one alone.
+  const Input* type = signature.in_role(Role::kType);
+  const std::optional<DType> asked =
+      type ? asked_type(draw.setting, part.asking, round) : std::nullopt;
+  Setting setting = draw.setting;
+  std::erase_if(setting.backend_dtypes, [&](DType other) { return other != asked; });
+
+  const bool has_views = std::ranges::count(part.pins, "layout", &Pin::choice) > 0;
+  Table table = table_for(signature, setting, has_views ? Views::kStrided : Views::kNone);
   Row row(table.size(), kOpen);
   bool walks = true;
   const auto settle = [&](const Pin& pin) {
@@ -108,12 +116,7 @@ Call call_of(Draw& draw, const Part& part, int turn, const Habits& habits) {
   std::ranges::for_each(scale.pins, settle);
   std::ranges::for_each(part.pins, settle);
   std::ranges::for_each(plain_pins(signature, scale), settle);
-
-  // The builder picks a type of some class among the backend's, so it is shown one alone.
-  Setting setting = draw.setting;
-  if (const Input* type = signature.in_role(Role::kType)) {
-    const std::optional<DType> asked = asked_type(setting, part.asking, round);
-    if (asked) setting.backend_dtypes = {*asked};
+  if (type != nullptr) {
     settle({type->name,
             {!asked                    ? Asked::kNone
              : *asked == setting.dtype ? Asked::kSame
