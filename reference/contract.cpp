@@ -100,9 +100,10 @@ const ContractKey& budget_key_named(std::string_view name) {
   for (const FunctionRow& row : kFunctionTable) {
     if (std::ranges::count(names, row.name) == 0) names.push_back(row.name);
   }
-  throw UserError(fmt::format("unknown contract key '{}'; a budget is functions.NAME.ulps or "
-                              "functions.NAME.absolute, and the names are {}",
-                              name, fmt::join(names, ", ")));
+  throw UserError(
+      fmt::format("unknown contract key '{}'; a budget is functions.NAME.ulps or "
+                  "functions.NAME.absolute, and the names are {}",
+                  name, fmt::join(names, ", ")));
 }
 
 // NaN unless all of the text is a number.
@@ -137,7 +138,8 @@ void Contract::set(std::string_view key, std::string_view value) {
     const double least = name.ends_with("ulps") ? 0.5 : 0;
     const double number = number_in(value);
     if (!(number >= least && number <= 1e18)) {
-      throw UserError(fmt::format("{} must be a number from {} to 1e18, not '{}'", name, least, value));
+      throw UserError(
+          fmt::format("{} must be a number from {} to 1e18, not '{}'", name, least, value));
     }
     budgets[name] = fmt::format("{}", number);
     return;
@@ -171,7 +173,9 @@ const std::vector<ContractKey>& contract_keys() {
   return keys;
 }
 
-const ContractKey& contract_key_named(std::string_view name) { return is_budget_key(name) ? budget_key_named(name) : field_named(name).key; }
+const ContractKey& contract_key_named(std::string_view name) {
+  return is_budget_key(name) ? budget_key_named(name) : field_named(name).key;
+}
 
 bool admits(std::string_view key, std::string_view weaker, std::string_view stricter) {
   if (is_budget_key(key)) return stricter.empty() || number_in(weaker) >= number_in(stricter);

@@ -56,7 +56,8 @@ const std::vector<DType>& all_dtypes() {
 }
 
 const std::vector<DType>& real_dtypes() {
-  static const std::vector dtypes = dtypes_that([](DType type) { return is_real(type) && !is_float8(type); });
+  static const std::vector dtypes =
+      dtypes_that([](DType type) { return is_real(type) && !is_float8(type); });
   return dtypes;
 }
 
@@ -66,7 +67,8 @@ const std::vector<DType>& set1_dtypes() {
 }
 
 const std::vector<DType>& integer_dtypes() {
-  static const std::vector dtypes = dtypes_that([](DType type) { return !is_real(type) && type != DType::kBool; });
+  static const std::vector dtypes =
+      dtypes_that([](DType type) { return !is_real(type) && type != DType::kBool; });
   return dtypes;
 }
 
@@ -155,7 +157,8 @@ uint8_t encode_8(DType real, double value) {
   const Format& format = format_of(real);
   const double rounded = round_to(real, value);
   const int sign = std::signbit(rounded) ? 0x80 : 0;
-  if (!std::isfinite(rounded)) return sign | (std::isinf(rounded) && format.has_infinity ? 0x7c : 0x7f);
+  if (!std::isfinite(rounded))
+    return sign | (std::isinf(rounded) && format.has_infinity ? 0x7c : 0x7f);
   const int binade = std::max(exponent_of(rounded) - format.min_exponent, 0);
   const double step = format.smallest_subnormal * power_of_two(binade);
   return sign | ((binade << (format.precision - 1)) + static_cast<int>(std::abs(rounded) / step));

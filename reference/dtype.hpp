@@ -25,7 +25,19 @@ struct Format {
   bool has_infinity = true;  // if not, NaN is stored in its place
 };
 
-enum class DType { kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64, kInt8, kFloat8E4M3, kFloat8E5M2 };
+enum class DType {
+  kFloat32,
+  kFloat16,
+  kBFloat16,
+  kFloat64,
+  kBool,
+  kUInt8,
+  kInt32,
+  kInt64,
+  kInt8,
+  kFloat8E4M3,
+  kFloat8E5M2
+};
 enum class TypeClass { kReal, kBool, kUnsigned, kSigned };
 
 struct TypeRow {

@@ -8,9 +8,28 @@ namespace opconform {
 
 // From kSigmoid on they are composites, whose bounds follow from their parts'.
 enum class Function {
-  kDiv, kReciprocal, kRsqrt, kAtan2, kPow,
-  kSqrt, kExp, kExpm1, kLog, kLog2, kLog1p, kSin, kCos, kTan, kTanh, kErf, kErfc,
-  kSigmoid, kSilu, kSoftplus, kGelu, kElu
+  kDiv,
+  kReciprocal,
+  kRsqrt,
+  kAtan2,
+  kPow,
+  kSqrt,
+  kExp,
+  kExpm1,
+  kLog,
+  kLog2,
+  kLog1p,
+  kSin,
+  kCos,
+  kTan,
+  kTanh,
+  kErf,
+  kErfc,
+  kSigmoid,
+  kSilu,
+  kSoftplus,
+  kGelu,
+  kElu
 };
 
 struct Budget {

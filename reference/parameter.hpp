@@ -12,7 +12,8 @@ struct Parameter {
   Kind kind;
   // A tensor's axes, a letter each. The shrinker cuts all axes of one letter together, and leaves a
   // '.' or a digit alone. A digit is the extent itself, '*' stands for any number of axes, and '~'
-  // for any number that broadcast. '?' is any number that the op's own rule relates to those. An int with a letter is the extent of that axis.
+  // for any number that broadcast. '?' is any number that the op's own rule relates to those. An
+  // int with a letter is the extent of that axis.
   std::string axes = {};
   // The letter of the axis that an index tensor's values point into.
   char points_into = 0;

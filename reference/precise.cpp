@@ -80,7 +80,8 @@ Precise Precise::apply(Function function, const Precise& other) const {
   mpfr_ptr out = Access::of(result).backend().data();
   mpfr_srcptr x = Access::of(*this).backend().data();
   if (function == kAtan2 || function == kPow) {
-    (function == kPow ? mpfr_pow : mpfr_atan2)(out, x, Access::of(other).backend().data(), MPFR_RNDN);
+    (function == kPow ? mpfr_pow : mpfr_atan2)(out, x, Access::of(other).backend().data(),
+                                               MPFR_RNDN);
     return result;
   }
   constexpr std::array kUnary{mpfr_sqrt, mpfr_exp, mpfr_expm1, mpfr_log,  mpfr_log2, mpfr_log1p,
@@ -93,7 +94,8 @@ Wide Precise::wide() const {
   mpfr_srcptr self = Access::of(*this).backend().data();
   if (mpfr_regular_p(self) == 0) return mpfr_get_d(self, MPFR_RNDN);
   static_assert(GMP_LIMB_BITS == 64);
-  const uint64_t leading = self->_mpfr_d[(mpfr_get_prec(self) - 1) / 64] | (mpfr_min_prec(self) > 64 ? 1 : 0);
+  const uint64_t leading =
+      self->_mpfr_d[(mpfr_get_prec(self) - 1) / 64] | (mpfr_min_prec(self) > 64 ? 1 : 0);
   const auto exponent = static_cast<int>(std::clamp<long>(mpfr_get_exp(self), -20'000, 20'000));
   const Wide magnitude = std::ldexp(static_cast<Wide>(leading), exponent - 64);
   return mpfr_signbit(self) != 0 ? -magnitude : magnitude;

@@ -83,7 +83,8 @@ std::vector<bool> named_in(const Signature& signature, const Call& call, int64_t
   if (const Input* trailing = signature.in_role(Role::kTrailing)) {
     const int64_t count = call.get<int64_t>(trailing->name);
     require_specified(count != 0, "no axis is named");
-    require_valid(count > 0 && count <= rank, "{} is {}, outside [1, {}]", trailing->name, count, rank);
+    require_valid(count > 0 && count <= rank, "{} is {}, outside [1, {}]", trailing->name, count,
+                  rank);
     std::vector<bool> named(rank - count, false);
     named.resize(rank, true);
     return named;
@@ -91,7 +92,8 @@ std::vector<bool> named_in(const Signature& signature, const Call& call, int64_t
   const Input* one = signature.in_role(Role::kAxis);
   const Input* naming = one != nullptr ? one : signature.in_role(Role::kAxes);
   if (naming == nullptr || !call.has(naming->name)) return std::vector(rank, naming != nullptr);
-  if (one == nullptr && signature.fold == Fold::kElements && call.get<IntList>(naming->name).empty()) {
+  if (one == nullptr && signature.fold == Fold::kElements &&
+      call.get<IntList>(naming->name).empty()) {
     return std::vector(rank, false);
   }
   return named_axes(
@@ -113,9 +115,8 @@ class Binder {
     const std::string axes = input.axes_at(std::ssize(shape));
     const auto [first, count] = variadic_axes(axes, std::ssize(shape));
     const bool is_variadic = first < std::ssize(axes);
-    require_valid(is_variadic ? count >= 0 : shape.size() == axes.size(),
-                  "{} must have rank {}{}", input.name,
-                  input.vector_axis != 0 ? 1 : axes.size() - (is_variadic ? 1 : 0),
+    require_valid(is_variadic ? count >= 0 : shape.size() == axes.size(), "{} must have rank {}{}",
+                  input.name, input.vector_axis != 0 ? 1 : axes.size() - (is_variadic ? 1 : 0),
                   is_variadic ? " or more" : "");
     for (int64_t i = 0; i < std::ssize(axes); ++i) {
       const char letter = axes[i];
@@ -145,7 +146,9 @@ class Binder {
         continue;
       }
       if (named[i]) meet(input.along, shape[i], input.name);
-      expected.push_back(named[i] ? shape[i] : input.may_be_shorter ? std::min(shape[i], extent) : extent);
+      expected.push_back(named[i]               ? shape[i]
+                         : input.may_be_shorter ? std::min(shape[i], extent)
+                                                : extent);
     }
     require_valid(shape == expected, "{} has shape {}, which does not suit the axes {}", input.name,
                   to_string(shape), to_string(*variadic));
@@ -183,11 +186,13 @@ void validate_values(const Input& input, const Tensor& tensor) {
   if (input.holds == kDivisors && !is_real(tensor.dtype())) {
     require_each([](double value) { return value != 0; }, "an integer is divided by 0");
   } else if (input.holds == kBitCounts) {
-    require_each([=](double count) { return count >= 0 && count < width; }, "a shift is negative, or as long as the type is wide");
+    require_each([=](double count) { return count >= 0 && count < width; },
+                 "a shift is negative, or as long as the type is wide");
   } else if (input.holds == kNumbers) {
     require_each([](double value) { return !std::isnan(value); }, "a value is NaN");
   } else if (input.holds == kScales) {
-    require_each([](double value) { return value > 0 && value < HUGE_VAL; }, "a scale is not a positive number");
+    require_each([](double value) { return value > 0 && value < HUGE_VAL; },
+                 "a scale is not a positive number");
   } else if (input.holds == kVariances) {
     require_each([](double value) { return !(value < 0); }, "a variance is negative");
   }
@@ -197,7 +202,8 @@ void validate_tensor(const Input& input, const Tensor& tensor, DType data, const
   const DType dtype = tensor.dtype();
   require_valid(input.kind != kIndex || is_index_type(dtype), "{} must be int64 or int32",
                 input.name);
-  const bool is_listed = input.types.empty() ? dtype == DType::kUInt8 : std::ranges::count(input.types, dtype) > 0;
+  const bool is_listed =
+      input.types.empty() ? dtype == DType::kUInt8 : std::ranges::count(input.types, dtype) > 0;
   require_valid(input.kind != kBytes || is_listed, "{} cannot be {}", input.name, name_of(dtype));
   validate_values(input, tensor);
   require_valid(input.kind != kData || dtype == data, "{} is {}; the data must share one type",
@@ -216,7 +222,11 @@ void validate_tensor(const Input& input, const Tensor& tensor, DType data, const
 std::string axes_text(const std::string& axes) {
   std::vector<std::string> parts;
   for (const char letter : axes) {
-    parts.push_back(letter == '*' ? "..." : letter == '~' ? "~..." : letter == '?' ? "?..." : letter == '.' ? "_" : std::string{letter});
+    parts.push_back(letter == '*'   ? "..."
+                    : letter == '~' ? "~..."
+                    : letter == '?' ? "?..."
+                    : letter == '.' ? "_"
+                                    : std::string{letter});
   }
   return axes.empty() ? "" : fmt::format("[{}]", fmt::join(parts, ", "));
 }
@@ -237,7 +247,8 @@ std::string input_text(const Input& input) {
   if (input.points_into == '#') return text + " into the named axis";
   if (input.points_into != 0) return text + " into " + input.points_into;
   if (input.role == Role::kFactors) return text + " with product " + input.multiplies_to;
-  if (input.range && input.role == Role::kPlain && input.range->second < kMaxElements) text += fmt::format(" from {} to {}", input.range->first, input.range->second);
+  if (input.range && input.role == Role::kPlain && input.range->second < kMaxElements)
+    text += fmt::format(" from {} to {}", input.range->first, input.range->second);
   return text;
 }
 
@@ -308,7 +319,8 @@ Extents extents_of(const Signature& signature, const Call& call) {
     for (const Input& input : signature.inputs) {
       if ((input.along == 0 && input.role != Role::kNamedShape) || !call.has(input.name)) continue;
       const bool names_none = axis != nullptr && !call.has(axis->name);
-      binder.relate(input, call.tensor(input.name).shape(), names_none ? std::vector(named.size(), false) : named);
+      binder.relate(input, call.tensor(input.name).shape(),
+                    names_none ? std::vector(named.size(), false) : named);
     }
     if (signature.opset > 1) require_within_limits(*binder.variadic);
   }
@@ -333,7 +345,9 @@ void validate(const Signature& signature, const Call& call, DType index_type) {
   }
   if (const std::string& pair = signature.multiple; !pair.empty()) {
     require_specified(extents.at(pair[0]) > 0 && extents.at(pair[1]) > 0, "a count of groups is 0");
-    require_valid(extents.at(pair[0]) % extents.at(pair[1]) == 0, "{} is {}, which is no multiple of {} = {}", pair[0], extents.at(pair[0]), pair[1], extents.at(pair[1]));
+    require_valid(extents.at(pair[0]) % extents.at(pair[1]) == 0,
+                  "{} is {}, which is no multiple of {} = {}", pair[0], extents.at(pair[0]),
+                  pair[1], extents.at(pair[1]));
   }
   if (signature.require) signature.require(call, extents, index_type);
   for (const Input& input : signature.inputs) {
@@ -356,7 +370,8 @@ void require_within_limits(const Shape& result, double terms_in_each) {
   constexpr double kMostTerms = 0x1p32;
   const int64_t elements = element_count(result);
   if (elements > kMostElements) {
-    throw UserError(fmt::format("shape {} is past the limit of {} elements", to_string(result), kMostElements));
+    throw UserError(
+        fmt::format("shape {} is past the limit of {} elements", to_string(result), kMostElements));
   }
   if (static_cast<double>(elements) * terms_in_each > kMostTerms) {
     throw UserError(fmt::format("the call is past the limit of {} terms", kMostTerms));

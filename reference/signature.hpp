@@ -17,19 +17,19 @@ namespace opconform {
 struct Input : Parameter {
   enum class Role {
     kPlain,
-    kAxis,     // names one of the '*' axes
-    kAxes,     // names some of them; none names all
-    kType,     // names a type
-    kFactors,  // a tensor of extents, whose product is the extent of `multiplies_to`
+    kAxis,         // names one of the '*' axes
+    kAxes,         // names some of them; none names all
+    kType,         // names a type
+    kFactors,      // a tensor of extents, whose product is the extent of `multiplies_to`
     kTrailing,     // how many of the last '*' axes are named
     kCount,        // of positions on the named axis
     kBound,        // of a slice along it
     kPermutation,  // of the '*' axes
     kNewShape,     // for the same elements
     kMargin,       // a number of positions for each '*' axis
-    kWindow,       // an entry for each '*' axis: kernel, stride, padding, dilation or output_padding
-    kGroups,       // into which the axis 'C' is split
-    kNamedShape,   // a tensor with the named axes alone; 0-d if the attribute is none
+    kWindow,      // an entry for each '*' axis: kernel, stride, padding, dilation or output_padding
+    kGroups,      // into which the axis 'C' is split
+    kNamedShape,  // a tensor with the named axes alone; 0-d if the attribute is none
   };
   // What a tensor holds, beyond what its type allows.
   enum class Holds {
@@ -104,7 +104,15 @@ struct Derived {
 
 // How terms meet in a result, which decides the values that show a fault.
 enum class Fold {
-  kAny, kAll, kSum, kMean, kNanSum, kCountNonzero, kMin, kMax, kProducts,
+  kAny,
+  kAll,
+  kSum,
+  kMean,
+  kNanSum,
+  kCountNonzero,
+  kMin,
+  kMax,
+  kProducts,
   kElements,  // each counts by itself
   kExponentials,
   kMoments,

@@ -23,7 +23,8 @@ void require_object(const Json& value, std::string_view what) {
 void add_rule(const std::string& key, const Json& value, const Declaration::Rule& scope,
               Declaration& declaration) {
   if (value.is_object() && (boost::iequals(key, "functions") || is_budget_key(key))) {
-    for (const auto& [part, inner] : value.items()) add_rule(key + "." + part, inner, scope, declaration);
+    for (const auto& [part, inner] : value.items())
+      add_rule(key + "." + part, inner, scope, declaration);
     return;
   }
   const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
@@ -62,9 +63,13 @@ Json json_of(const std::vector<Declaration::Rule>& rules) {
     Json& by_op = rule.ops == "*" ? json : json["ops"][rule.ops];
     Json& keys = rule.dtype ? by_op["dtypes"][std::string(name_of(*rule.dtype))] : by_op;
     // Beside `functions: correct`, a budget keeps its dotted key.
-    const auto names_all = [](const Declaration::Rule& other) { return boost::iequals(other.key, "functions"); };
+    const auto names_all = [](const Declaration::Rule& other) {
+      return boost::iequals(other.key, "functions");
+    };
     const bool nests = is_budget_key(rule.key) && std::ranges::none_of(rules, names_all);
-    Json& place = nests ? keys[Json::json_pointer("/" + boost::replace_all_copy(rule.key, ".", "/"))] : keys[rule.key];
+    Json& place = nests
+                      ? keys[Json::json_pointer("/" + boost::replace_all_copy(rule.key, ".", "/"))]
+                      : keys[rule.key];
     // Numbers and truth values are written bare.
     place = Json::accept(rule.value) ? Json::parse(rule.value) : Json(rule.value);
   }
@@ -107,7 +112,8 @@ void add_toml(const std::string& table, const Json& keys, std::vector<std::strin
   const auto is_table = [](const Json& value) { return value.is_object(); };
   if (lines.empty() || !std::ranges::all_of(keys, is_table)) lines.push_back("[" + table + "]");
   for (const auto& [key, value] : keys.items()) {
-    if (!is_table(value)) lines.push_back((is_budget_key(key) ? Json(key).dump() : key) + " = " + value.dump());
+    if (!is_table(value))
+      lines.push_back((is_budget_key(key) ? Json(key).dump() : key) + " = " + value.dump());
   }
   for (const auto& [key, value] : keys.items()) {
     const std::string name = table.ends_with(".ops") ? Json(key).dump() : key;

@@ -13,7 +13,9 @@ void FunctionErrors::merge(const FunctionErrors& other) {
 }
 
 const FunctionErrors::Worst& FunctionErrors::worst() const {
-  return std::ranges::max_element(by_binade, {}, [](const auto& entry) { return entry.second.ulps; })->second;
+  return std::ranges::max_element(by_binade, {},
+                                  [](const auto& entry) { return entry.second.ulps; })
+      ->second;
 }
 
 void Verdict::merge(const Verdict& other) {

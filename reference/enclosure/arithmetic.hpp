@@ -47,8 +47,8 @@ struct Narrowing : Step {
 struct Arithmetic {
   Arithmetic(DType storage, const Contract& contract);
 
-  DType held;     // the storage type, or float16 where float32 is computed in that; float32 for float8
-  Step store;     // to `held`
+  DType held;  // the storage type, or float16 where float32 is computed in that; float32 for float8
+  Step store;  // to `held`
   Step compute;   // any operation outside a running sum
   Step multiply;  // `compute`, with both operands narrowed
   Step add;       // within a running sum

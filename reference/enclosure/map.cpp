@@ -38,7 +38,8 @@ class Reader {
     if (!is_held_apart_ || std::isnan(value)) return;
     const double nearest = round_to(held_, value, Direction::kNearest);
     visit(nearest);
-    if (step_.may_round_inward) visit(round_to(held_, value, nearest > value ? Direction::kDown : Direction::kUp));
+    if (step_.may_round_inward)
+      visit(round_to(held_, value, nearest > value ? Direction::kDown : Direction::kUp));
     if (std::isinf(nearest) && step_.may_saturate) visit(std::copysign(step_.largest, value));
     if (std::isinf(nearest) && step_.may_overflow_to_nan) visit(NAN);
   }
@@ -52,12 +53,14 @@ class Reader {
 
 }  // namespace
 
-Enclosure map(Evaluator& in, const std::vector<const Tensor*>& inputs, const Mapping& how, const RealMap& formula) {
+Enclosure map(Evaluator& in, const std::vector<const Tensor*>& inputs, const Mapping& how,
+              const RealMap& formula) {
   const Shape shape = shape_of(inputs);
   const int64_t size = element_count(shape);
   in.count_terms(1, size);
   const Calculator calculator(in, how.working, how.is_composite);
-  const bool rounds_twice = how.computes && is_real(how.result) && calculator.step.precision != format_of(how.result).precision;
+  const bool rounds_twice = how.computes && is_real(how.result) &&
+                            calculator.step.precision != format_of(how.result).precision;
   std::vector<std::vector<Wide>> values;
   std::vector<Reader> readers;
   for (const Tensor* input : inputs) {

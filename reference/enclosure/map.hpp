@@ -18,7 +18,8 @@ struct Mapping {
 };
 
 // The result holds what the formula gives for each way in which a backend may read the inputs.
-Enclosure map(Evaluator& in, const std::vector<const Tensor*>& inputs, const Mapping& how, const RealMap& formula);
+Enclosure map(Evaluator& in, const std::vector<const Tensor*>& inputs, const Mapping& how,
+              const RealMap& formula);
 // Results wrap.
 Tensor map_integers(const std::vector<const Tensor*>& inputs, DType result, IntegerMap formula);
 

@@ -17,7 +17,10 @@ Wide reach_of(const Interval& x) { return std::abs(x.centre) + x.radius; }
 class RowMoments {
  public:
   RowMoments(const Evaluator& in, DType real, int64_t length, bool is_centred)
-      : count_(length), is_centred_(is_centred), is_one_pass_(in.keys().one_pass_variance), has_doubts_(in.has_doubts()) {
+      : count_(length),
+        is_centred_(is_centred),
+        is_one_pass_(in.keys().one_pass_variance),
+        has_doubts_(in.has_doubts()) {
     const Arithmetic arithmetic = in.arithmetic(real);
     const Wide unit = std::max(arithmetic.add.unit, arithmetic.multiply.unit);
     const Wide division = Calculator(in, real, true).relative_error(kDiv);
@@ -48,14 +51,17 @@ class RowMoments {
     for (const Interval& x : row) variance += squared(x.centre - mean) / count_;
     if (!has_doubts_) return {{{}, mean}, {{}, variance}};
     // Welford's update squares the difference of two elements.
-    if (also != 0 || count_ > largest_ || !((is_centred_ ? 4 : 1) * squares * (1 + of_squares_) < largest_)) {
+    if (also != 0 || count_ > largest_ ||
+        !((is_centred_ ? 4 : 1) * squares * (1 + of_squares_) < largest_)) {
       return {{{.also = kAnything}}, {{.also = kAnything}}};
     }
     const Wide of_inputs = std::sqrt(radii / count_);
-    const Wide mean_error = is_centred_ && magnitude > 0 ? of_mean_ * magnitude / count_ + of_inputs + underflow_ : 0;
+    const Wide mean_error =
+        is_centred_ && magnitude > 0 ? of_mean_ * magnitude / count_ + of_inputs + underflow_ : 0;
     const Wide deviation = std::sqrt(variance);
     const Wide deviation_error = 2 * mean_error + of_inputs;
-    Wide low = squared(std::max<Wide>(deviation - deviation_error, 0)) * std::max<Wide>(1 - of_squares_, 0);
+    Wide low = squared(std::max<Wide>(deviation - deviation_error, 0)) *
+               std::max<Wide>(1 - of_squares_, 0);
     Wide high = squared(deviation + deviation_error) * (1 + of_squares_);
     if (is_centred_ && is_one_pass_) {
       // A mean of squares less the square of a plain mean.
@@ -85,8 +91,10 @@ Interval inverse_deviation(const Calculator& calculator, const Interval& varianc
   Range range(variance.centre - variance.radius, &calculator);
   range.include(variance.centre + variance.radius);
   const Range sum = calculator.rounded(range + eps);
-  if (calculator.has_doubts() && (variance.also != 0 || sum.also != 0 || sum.low <= 0)) return {{.also = kAnything}};
-  return calculator.rounded(either(calculator.apply(kRsqrt, sum), 1 / calculator.apply(kSqrt, sum))).interval();
+  if (calculator.has_doubts() && (variance.also != 0 || sum.also != 0 || sum.low <= 0))
+    return {{.also = kAnything}};
+  return calculator.rounded(either(calculator.apply(kRsqrt, sum), 1 / calculator.apply(kSqrt, sum)))
+      .interval();
 }
 
 class Affine {
@@ -101,26 +109,34 @@ class Affine {
     store_underflow_ = stores * arithmetic_.store.underflow;
   }
 
-  Interval operator()(const Interval& x, const Interval& mean, const Interval& scale, const Interval& weight, const Interval& bias) const {
+  Interval operator()(const Interval& x, const Interval& mean, const Interval& scale,
+                      const Interval& weight, const Interval& bias) const {
     const Wide product = (x.centre - mean.centre) * scale.centre * weight.centre;
     Interval result{{}, product + bias.centre};
     if (!has_doubts_) return result;
     const unsigned also = x.also | mean.also | scale.also | weight.also | bias.also;
     if (also != 0 || !std::isfinite(result.centre)) {
-      const bool has_nan = std::isnan(x.centre) || std::isnan(mean.centre) || std::isnan(scale.centre) || std::isnan(weight.centre) || std::isnan(bias.centre);
+      const bool has_nan = std::isnan(x.centre) || std::isnan(mean.centre) ||
+                           std::isnan(scale.centre) || std::isnan(weight.centre) ||
+                           std::isnan(bias.centre);
       // Folding subtracts one infinity from another, unless x alone is infinite.
-      const bool is_settled = also == 0 && std::isfinite(mean.centre + weight.centre + bias.centre) &&
+      const bool is_settled = also == 0 &&
+                              std::isfinite(mean.centre + weight.centre + bias.centre) &&
                               std::abs(scale.centre * weight.centre) > arithmetic_.store.finest;
       return has_nan ? Interval{{}, NAN} : is_settled ? result : Interval{{.also = kAnything}};
     }
     const Wide gain = reach_of(scale) * reach_of(weight);
-    const Wide normal = (std::abs(x.centre - mean.centre) + x.radius + mean.radius) * reach_of(scale);
+    const Wide normal =
+        (std::abs(x.centre - mean.centre) + x.radius + mean.radius) * reach_of(scale);
     const Wide most = normal * reach_of(weight);
     const Wide unfolded = reach_of(x) + reach_of(mean);
-    const Wide amplified = std::max<Wide>(unfolded, 1) * std::max<Wide>(reach_of(scale), 1) * std::max<Wide>(reach_of(weight), 1);
+    const Wide amplified = std::max<Wide>(unfolded, 1) * std::max<Wide>(reach_of(scale), 1) *
+                           std::max<Wide>(reach_of(weight), 1);
     const Step& compute = arithmetic_.compute;
-    result.radius = (most - std::abs(product)) + bias.radius + relative_ * (unfolded * gain + reach_of(bias)) + stored_ * most +
-                    5 * compute.underflow * amplified + store_underflow_ * std::max<Wide>(reach_of(weight), 1);
+    result.radius = (most - std::abs(product)) + bias.radius +
+                    relative_ * (unfolded * gain + reach_of(bias)) + stored_ * most +
+                    5 * compute.underflow * amplified +
+                    store_underflow_ * std::max<Wide>(reach_of(weight), 1);
     result.slack = result.radius >= std::abs(product) + reach_of(bias) + reach_of(weight);
     if ((amplified + reach_of(bias)) * (1 + relative_) > compute.largest) result.also = kAnything;
     if (stored_ > 0 && std::max(normal, most) > arithmetic_.store.largest) {
@@ -164,7 +180,8 @@ Enclosure normalised(Evaluator& in, const Enclosure& x, const Moments& moments, 
   for (Interval& scale : scales) scale = inverse_deviation(calculator, scale, eps);
   const Shape channels = weight ? weight->shape() : bias ? bias->shape() : Shape{};
   const auto read = [&](const std::optional<Enclosure>& given, Wide otherwise) {
-    return given ? in.read(*given).intervals() : std::vector(element_count(channels), Interval{{}, otherwise});
+    return given ? in.read(*given).intervals()
+                 : std::vector(element_count(channels), Interval{{}, otherwise});
   };
   const std::vector<Interval> weights = read(weight, 1);
   const std::vector<Interval> biases = read(bias, 0);

@@ -8,7 +8,8 @@ namespace opconform {
 namespace {
 
 template <size_t kWidth>
-void copy_from(std::byte* target, const std::byte* source, const Positions& positions, const std::byte* outside) {
+void copy_from(std::byte* target, const std::byte* source, const Positions& positions,
+               const std::byte* outside) {
   for (const int64_t position : positions) {
     std::memcpy(target, position == kOutside ? outside : source + position * kWidth, kWidth);
     target += kWidth;
@@ -42,7 +43,10 @@ Tensor gathered(const Tensor& x, Shape shape, const Positions& positions, double
   Tensor result(x.dtype(), std::move(shape));
   const Tensor filler = Tensor::of_reals(x.dtype(), {}, {outside});
   const int64_t width = size_of(x.dtype());
-  const auto copy = width == 1 ? copy_from<1> : width == 2 ? copy_from<2> : width == 4 ? copy_from<4> : copy_from<8>;
+  const auto copy = width == 1   ? copy_from<1>
+                    : width == 2 ? copy_from<2>
+                    : width == 4 ? copy_from<4>
+                                 : copy_from<8>;
   copy(result.bytes().data(), x.bytes().data(), positions, filler.bytes().data());
   return result;
 }
@@ -70,7 +74,8 @@ Tensor joined_elements(const std::vector<const Tensor*>& tensors) {
 
 Shape broadcast_shape(Shape a, Shape b) {
   if (a.size() < b.size()) std::swap(a, b);
-  std::transform(b.rbegin(), b.rend(), a.rbegin(), a.rbegin(), [](int64_t one, int64_t other) { return one == 1 ? other : one; });
+  std::transform(b.rbegin(), b.rend(), a.rbegin(), a.rbegin(),
+                 [](int64_t one, int64_t other) { return one == 1 ? other : one; });
   return a;
 }
 
@@ -106,7 +111,8 @@ Positions window_positions(const std::vector<Window>& windows) {
       for (const int64_t outer : std::span(all).subspan(row / window.output * taps, taps)) {
         for (int64_t tap = 0; tap < window.kernel; ++tap) {
           const int64_t inner = window.source(position, tap);
-          *next++ = outer == kOutside || inner == kOutside ? kOutside : outer * window.input + inner;
+          *next++ =
+              outer == kOutside || inner == kOutside ? kOutside : outer * window.input + inner;
         }
       }
     }

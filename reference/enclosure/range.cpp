@@ -30,7 +30,8 @@ Range over_ends(const Calculator& in, const Range& a, const Range& b, Step step)
   result.in = &in;
   const Range first = in.rounded(a);
   const Range second = in.rounded(b);
-  for_each_end(first, [&](Wide x) { for_each_end(second, [&](Wide y) { result.include(step(x, y)); }); });
+  for_each_end(first,
+               [&](Wide x) { for_each_end(second, [&](Wide y) { result.include(step(x, y)); }); });
   if (((first.also | second.also) & Doubt::kAnyFinite) != 0) result.also = kAnything;
   return result;
 }
@@ -85,7 +86,9 @@ bool is_fixed(Function function, Wide a, Wide b, Wide value) {
 
 void Range::include(Wide value) {
   if (!std::isfinite(value)) {
-    also |= std::isnan(value) ? Doubt::kNan : value > 0 ? Doubt::kPlusInfinity : Doubt::kMinusInfinity;
+    also |= std::isnan(value) ? Doubt::kNan
+            : value > 0       ? Doubt::kPlusInfinity
+                              : Doubt::kMinusInfinity;
   } else if (!has_finite()) {
     low = high = value;
   } else {
@@ -103,17 +106,22 @@ void Range::include(const Range& other) {
 
 Wide Range::value() const {
   if (has_finite()) return low;
-  return also == Doubt::kPlusInfinity ? HUGE_VALL : also == Doubt::kMinusInfinity ? -HUGE_VALL : NAN;
+  return also == Doubt::kPlusInfinity    ? HUGE_VALL
+         : also == Doubt::kMinusInfinity ? -HUGE_VALL
+                                         : NAN;
 }
 
 Interval Range::interval() const {
   if (!has_finite()) {
-    const Wide centre = (also & Doubt::kPlusInfinity) != 0 ? HUGE_VALL : (also & Doubt::kMinusInfinity) != 0 ? -HUGE_VALL : NAN;
+    const Wide centre = (also & Doubt::kPlusInfinity) != 0    ? HUGE_VALL
+                        : (also & Doubt::kMinusInfinity) != 0 ? -HUGE_VALL
+                                                              : NAN;
     return {{.also = std::has_single_bit(also) && also != Doubt::kAnyFinite ? 0 : also}, centre};
   }
   const Wide centre = (low + high) / 2;
   const Wide radius = std::max(high - centre, centre - low);
-  return {{.radius = radius, .also = also, .slack = radius > 0.5 && radius >= std::abs(centre)}, centre};
+  return {{.radius = radius, .also = also, .slack = radius > 0.5 && radius >= std::abs(centre)},
+          centre};
 }
 
 Range operator-(const Range& x) {
@@ -138,7 +146,8 @@ Calculator::Calculator(const Evaluator& evaluator, DType real, bool is_composite
       has_doubts_(evaluator.has_doubts()),
       is_precise_(evaluator.is_precise()),
       is_composite_(is_composite) {
-  for (size_t i = 0; i < budgets_.size(); ++i) budgets_[i] = evaluator.keys().budget_of(static_cast<Function>(i));
+  for (size_t i = 0; i < budgets_.size(); ++i)
+    budgets_[i] = evaluator.keys().budget_of(static_cast<Function>(i));
   if (!is_composite) return;
   Budget& division = budgets_[static_cast<size_t>(Function::kDiv)];
   division.ulps = std::max(division.ulps, budget(Function::kReciprocal).ulps) + 0.5;
@@ -149,7 +158,8 @@ bool Calculator::holds(Wide value) const {
   if (narrow != value || value == 0) return value == 0;
   const Wide quantum = lowest_bit_of(narrow);
   const Wide magnitude = std::abs(value);
-  return magnitude <= step.largest && magnitude <= quantum * static_cast<Wide>(uint64_t{1} << step.precision) &&
+  return magnitude <= step.largest &&
+         magnitude <= quantum * static_cast<Wide>(uint64_t{1} << step.precision) &&
          (step.may_flush ? magnitude : quantum) >= step.finest;
 }
 
@@ -160,8 +170,12 @@ Range Calculator::rounded(Range x, int times) const {
   unsigned overflows = step.keeps_infinity() ? 0 : x.also & kInfinities;
   if (x.has_finite() && !(x.low == x.high && (times == 1 ? holds(x.low) : x.low == 0))) {
     const Wide relative = times == 1 ? step.unit : growth(step.unit, times);
-    const Wide normal = step.may_flush ? step.finest : step.finest * static_cast<Wide>(uint64_t{1} << step.precision);
-    const auto error = [&](Wide end) { return relative * std::abs(end) + (std::abs(end) < normal ? times * step.underflow : 0); };
+    const Wide normal = step.may_flush
+                            ? step.finest
+                            : step.finest * static_cast<Wide>(uint64_t{1} << step.precision);
+    const auto error = [&](Wide end) {
+      return relative * std::abs(end) + (std::abs(end) < normal ? times * step.underflow : 0);
+    };
     // No rounding crosses zero.
     x.low = x.low >= 0 ? std::max<Wide>(x.low - error(x.low), 0) : x.low - error(x.low);
     x.high = x.high <= 0 ? std::min<Wide>(x.high + error(x.high), 0) : x.high + error(x.high);
@@ -180,7 +194,9 @@ Range Calculator::add(const Range& a, const Range& b) const {
   return over_ends(*this, a, b, [&](Wide x, Wide y) {
     const Wide sum = x + y;
     if (!std::isfinite(sum) || (sum - x == y && sum - y == x)) return Range(sum);
-    return has_doubts_ ? about(sum, false) : is_precise_ ? Range((Precise(x) + y).wide()) : Range(sum);
+    return has_doubts_   ? about(sum, false)
+           : is_precise_ ? Range((Precise(x) + y).wide())
+                         : Range(sum);
   });
 }
 
@@ -189,10 +205,13 @@ Range Calculator::multiply(const Range& a, const Range& b) const {
     const Wide product = x * y;
     if (!has_doubts_) return Range(is_precise_ ? (Precise(x) * y).wide() : product);
     if (step.precision < 32 || product == 0) return Range(product);
-    const Wide quantum = Wide{lowest_bit_of(static_cast<double>(x))} * lowest_bit_of(static_cast<double>(y));
+    const Wide quantum =
+        Wide{lowest_bit_of(static_cast<double>(x))} * lowest_bit_of(static_cast<double>(y));
     return about(product, std::abs(product) * kOwnUnit <= quantum);
   });
-  if ((spans_zero(a) && (b.also & kInfinities) != 0) || (spans_zero(b) && (a.also & kInfinities) != 0)) result.also |= Doubt::kNan;
+  if ((spans_zero(a) && (b.also & kInfinities) != 0) ||
+      (spans_zero(b) && (a.also & kInfinities) != 0))
+    result.also |= Doubt::kNan;
   return result;
 }
 
@@ -200,11 +219,13 @@ Wide Calculator::exact(Function function, Wide a, Wide b) const {
   using enum Function;
   const bool fits_double = step.precision < 32 && function > kReciprocal;
   const Wide value = is_precise_ ? Precise(a).apply(function, b).wide()
-                     : fits_double ? in_hardware(function, static_cast<double>(a), static_cast<double>(b))
-                                   : in_hardware(function, a, b);
+                     : fits_double
+                         ? in_hardware(function, static_cast<double>(a), static_cast<double>(b))
+                         : in_hardware(function, a, b);
   if (std::isfinite(value)) return std::clamp(value, -kBeyond, kBeyond);
   const bool may_be_beyond = function == kExp || function == kExpm1 || function == kPow;
-  const bool is_beyond = may_be_beyond && std::isinf(value) && std::isfinite(a) && std::isfinite(b) && a != 0;
+  const bool is_beyond =
+      may_be_beyond && std::isinf(value) && std::isfinite(a) && std::isfinite(b) && a != 0;
   return is_beyond ? std::copysign(kBeyond, value) : value;
 }
 
@@ -212,8 +233,11 @@ Wide Calculator::last_place(Wide value) const {
   const Wide magnitude = std::abs(value);
   const Wide epsilon = 2 / static_cast<Wide>(uint64_t{1} << step.precision);
   constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
-  const Wide binade = is_composite_ || magnitude > 0x1p1023 ? magnitude
-          : std::bit_cast<double>(std::bit_cast<uint64_t>(static_cast<double>(magnitude)) & kExponent);
+  const Wide binade =
+      is_composite_ || magnitude > 0x1p1023
+          ? magnitude
+          : std::bit_cast<double>(std::bit_cast<uint64_t>(static_cast<double>(magnitude)) &
+                                  kExponent);
   return std::max(binade * epsilon, step.may_flush ? step.finest * epsilon : step.finest);
 }
 
@@ -225,13 +249,17 @@ Wide Calculator::relative_error(Function function) const {
 Range Calculator::within_budget(Function function, Wide a, Wide b) const {
   Wide value = exact(function, a, b);
   const auto [ulps, absolute] = budget(function);
-  if (!has_doubts_ || !std::isfinite(value) || (absolute == 0 && is_fixed(function, a, b, value))) return value;
+  if (!has_doubts_ || !std::isfinite(value) || (absolute == 0 && is_fixed(function, a, b, value)))
+    return value;
   const Wide place = last_place(value);
   Wide radius = std::max<Wide>((ulps - 0.5) * place, absolute);
   // Below a power of two that rounding supplies only a quarter.
-  if (radius > 0 && !is_composite_ && last_place(std::abs(value) - radius) < place) radius += place / 4;
+  if (radius > 0 && !is_composite_ && last_place(std::abs(value) - radius) < place)
+    radius += place / 4;
   // The hardware's own error could decide so tight a budget, but only beside a tie.
-  const auto is_near_tie = [&](Wide end) { return std::abs(end / place - std::floor(end / place) - 0.5) < 0x1p-7; };
+  const auto is_near_tie = [&](Wide end) {
+    return std::abs(end / place - std::floor(end / place) - 0.5) < 0x1p-7;
+  };
   if (ulps < 2 && !is_precise_ && (is_near_tie(value - radius) || is_near_tie(value + radius))) {
     value = Precise(a).apply(function, b).wide();
   }
@@ -241,7 +269,8 @@ Range Calculator::within_budget(Function function, Wide a, Wide b) const {
 }
 
 Range Calculator::apply(Function function, const Range& a, const Range& b) const {
-  Range result = over_ends(*this, a, b, [&](Wide x, Wide y) { return within_budget(function, x, y); });
+  Range result =
+      over_ends(*this, a, b, [&](Wide x, Wide y) { return within_budget(function, x, y); });
   if (function == Function::kDiv && spans_zero(rounded(b))) result.also = kAnything;
   return result;
 }

@@ -76,8 +76,12 @@ inline const Calculator& calculator_of(const Range& a, const Range& b) {
 Range operator-(const Range& x);
 inline Range operator+(const Range& a, const Range& b) { return calculator_of(a, b).add(a, b); }
 inline Range operator-(const Range& a, const Range& b) { return a + -b; }
-inline Range operator*(const Range& a, const Range& b) { return calculator_of(a, b).multiply(a, b); }
-inline Range operator/(const Range& a, const Range& b) { return calculator_of(a, b).apply(Function::kDiv, a, b); }
+inline Range operator*(const Range& a, const Range& b) {
+  return calculator_of(a, b).multiply(a, b);
+}
+inline Range operator/(const Range& a, const Range& b) {
+  return calculator_of(a, b).apply(Function::kDiv, a, b);
+}
 inline Range either(const Range& a, const Range& b) { return calculator_of(a, b).either(a, b); }
 // A monotonic function that does not round, such as floor, of x once that is rounded.
 Range exactly(Wide (*function)(Wide), const Range& x);
@@ -97,6 +101,7 @@ class Elements {
 };
 
 // Any value at all.
-constexpr unsigned kAnything = Doubt::kAnyFinite | Doubt::kNan | Doubt::kPlusInfinity | Doubt::kMinusInfinity;
+constexpr unsigned kAnything =
+    Doubt::kAnyFinite | Doubt::kNan | Doubt::kPlusInfinity | Doubt::kMinusInfinity;
 
 }  // namespace opconform

@@ -34,11 +34,14 @@ class Row {
     survey();
     if (is_special()) return;
     // Each larger element that comes later rescales what has been summed.
-    const auto near = std::ranges::count_if(scores, [&](const Interval& x) { return x.centre + x.radius >= lowest_top_ - kNear; });
-    const std::array spreads{spread_after(0), spread_after(near - 1), spread_after(std::ssize(scores) - 1)};
+    const auto near = std::ranges::count_if(
+        scores, [&](const Interval& x) { return x.centre + x.radius >= lowest_top_ - kNear; });
+    const std::array spreads{spread_after(0), spread_after(near - 1),
+                             spread_after(std::ssize(scores) - 1)};
     for (size_t i = 0; i < scores.size(); ++i) {
       const Wide lowest = scores[i].centre - scores[i].radius;
-      if (std::isfinite(lowest)) weigh(i, spreads[lowest >= highest_top_ ? 0 : lowest >= lowest_top_ - kNear ? 1 : 2]);
+      if (std::isfinite(lowest))
+        weigh(i, spreads[lowest >= highest_top_ ? 0 : lowest >= lowest_top_ - kNear ? 1 : 2]);
     }
     add_up();
   }
@@ -50,8 +53,10 @@ class Row {
     if (std::isinf(scores_[i].centre)) return {{.also = also_}};
     // The score's own error is the same above and below the line. That of its exponential is not.
     const Wide slack = high_ * 0x1p-62L;
-    const Wide low = term.low / (term.low * term.spread * term.spread + (high_ - term.high) + slack);
-    const Wide high = term.high / (term.high / term.spread / term.spread + std::max<Wide>(low_ - term.low - slack, 0));
+    const Wide low =
+        term.low / (term.low * term.spread * term.spread + (high_ - term.high) + slack);
+    const Wide high = term.high / (term.high / term.spread / term.spread +
+                                   std::max<Wide>(low_ - term.low - slack, 0));
     Range range = std::max<Wide>((term.low > 0 ? low : 0) / shared_ - absolute_, 0);
     range.include(std::min<Wide>(term.high > 0 ? high : 0, 1) * shared_ + absolute_);
     range.also = also_;
@@ -107,7 +112,8 @@ class Row {
   // Of an exponential that is rescaled so many times.
   Wide spread_after(int64_t rescalings) const {
     if (!calculator_.has_doubts()) return 1;
-    const Wide error = compound(growth(calculator_.relative_error(kExp), rescalings + 1), growth(std::max(unit_, arithmetic_.add.unit), rescalings));
+    const Wide error = compound(growth(calculator_.relative_error(kExp), rescalings + 1),
+                                growth(std::max(unit_, arithmetic_.add.unit), rescalings));
     return error < 0.5 ? 1 / (1 - error) : std::pow(1 + error, 4);
   }
 
@@ -116,25 +122,32 @@ class Row {
     const Wide gap = score.centre - top_;
     const Wide doubt_of_top = highest_top_ - lowest_top_;
     // The difference is rounded, and in base 2 so are both scores and the constant.
-    Wide own = i == top_position_ || (gap == 0 && doubt_of_top == 0) ? 0
+    Wide own = i == top_position_ || (gap == 0 && doubt_of_top == 0)
+                   ? 0
                    : unit_ * (std::abs(score.centre) + std::abs(top_) - 3 * gap + 3 * doubt_of_top);
     // Parts of a row may be merged by their logarithms.
-    if (is_weighted_) own += 2 * unit_ * std::abs(top_) + logarithm_error(std::log(static_cast<double>(scores_.size())));
+    if (is_weighted_)
+      own += 2 * unit_ * std::abs(top_) +
+             logarithm_error(std::log(static_cast<double>(scores_.size())));
     const Wide error = score.radius + own;
     Term& term = terms_[i];
     if (error < 0x1p-10) {
       const Wide value = calculator_.exact(kExp, gap);
-      term = {value * (1 - error) / spread, value * (1 + error + error * error) * spread, spread * (1 + 2 * own)};
+      term = {value * (1 - error) / spread, value * (1 + error + error * error) * spread,
+              spread * (1 + 2 * own)};
       return;
     }
     is_unknown_ = is_unknown_ || gap + error > kHopeless;
-    const auto power = [](Wide x) { return x < -10 * kHopeless ? 0 : std::exp(std::min(x, kHopeless)); };
+    const auto power = [](Wide x) {
+      return x < -10 * kHopeless ? 0 : std::exp(std::min(x, kHopeless));
+    };
     term = {power(gap - error) / spread, power(gap + error) * spread, spread * power(own)};
   }
 
   Wide logarithm_error(Wide logarithm) const {
     if (!calculator_.has_doubts()) return 0;
-    const Wide relative = std::max(calculator_.relative_error(kLog), calculator_.relative_error(kLog2));
+    const Wide relative =
+        std::max(calculator_.relative_error(kLog), calculator_.relative_error(kLog2));
     return (relative + 4 * unit_) * std::abs(logarithm) + calculator_.budget(kLog).absolute;
   }
 
@@ -146,20 +159,25 @@ class Row {
     if (!calculator_.has_doubts()) return;
     const Step& add = arithmetic_.add;
     const Step& compute = arithmetic_.compute;
-    const auto length = static_cast<Wide>(std::ranges::count_if(scores_, [](const Interval& x) { return std::isfinite(x.centre); }));
+    const auto length = static_cast<Wide>(
+        std::ranges::count_if(scores_, [](const Interval& x) { return std::isfinite(x.centre); }));
     // Adding a small term loses no more than the term, unless it may be rounded away from zero.
     const Wide small = add.may_round_outward ? -1 : add.unit * low_ / length;
-    const Wide large = std::ranges::count_if(terms_, [=](const Term& term) { return term.high > small; });
+    const Wide large =
+        std::ranges::count_if(terms_, [=](const Term& term) { return term.high > small; });
     const Wide of_all = growth(add.unit, length);
-    Wide error = compound(std::min(of_all, growth(add.unit, large + 1) + add.unit * of_all), compute.unit);
+    Wide error =
+        compound(std::min(of_all, growth(add.unit, large + 1) + add.unit * of_all), compute.unit);
     if (arithmetic_.narrowing) error = compound(error, arithmetic_.narrowing->unit);
     const auto [ulps, declared] = calculator_.budget(kExp);
-    absolute_ = declared + (2 * ulps + 2) * compute.finest + calculator_.budget(kDiv).ulps * compute.finest + calculator_.budget(kDiv).absolute;
+    absolute_ = declared + (2 * ulps + 2) * compute.finest +
+                calculator_.budget(kDiv).ulps * compute.finest + calculator_.budget(kDiv).absolute;
     const Wide division = calculator_.relative_error(kDiv);
     if (is_weighted_) {
       // Stored in the product, and perhaps in the sum as well.
       const bool is_stored = arithmetic_.store.precision < compute.precision;
-      error = compound(error, growth(compound(division, 2 * unit_), std::ceil(length / kNarrowestTile)));
+      error = compound(error,
+                       growth(compound(division, 2 * unit_), std::ceil(length / kNarrowestTile)));
       error = compound(error, is_stored ? growth(arithmetic_.store.unit, 2) : 0);
       absolute_ += is_stored ? arithmetic_.store.underflow : 0;
     }
@@ -167,7 +185,8 @@ class Row {
     error = compound(sum_error_, division);
     // A sum of terms above zero is at least its largest.
     shared_ = error < 0.5 ? 1 / (1 - error) : std::max(1 + error, 2 * length);
-    is_unknown_ = is_unknown_ || length * (1 + std::min<Wide>(of_all, 1)) > std::min(add.largest, compute.largest);
+    is_unknown_ = is_unknown_ ||
+                  length * (1 + std::min<Wide>(of_all, 1)) > std::min(add.largest, compute.largest);
   }
 
   // base + sign * log(sum), where the largest element is added to or taken from either part.
@@ -177,8 +196,11 @@ class Row {
     const Wide high = calculator_.exact(kLog, high_);
     const Wide centre = base + sign * (low + high) / 2;
     if (!calculator_.has_doubts()) return {{}, centre};
-    const Wide radius = (high - low) / 2 + most + logarithm_error(std::max(high, -low)) + error + 4 * unit_ * (std::abs(base) + std::abs(top_));
-    return std::isfinite(radius) ? Interval{{.radius = radius, .also = also_, .slack = shared_ > 2}, centre} : kUnknown;
+    const Wide radius = (high - low) / 2 + most + logarithm_error(std::max(high, -low)) + error +
+                        4 * unit_ * (std::abs(base) + std::abs(top_));
+    return std::isfinite(radius)
+               ? Interval{{.radius = radius, .also = also_, .slack = shared_ > 2}, centre}
+               : kUnknown;
   }
 
   Calculator calculator_;
@@ -219,7 +241,8 @@ void for_each_row(Evaluator& in, const Tensor& x, const Grouping& over, Visit vi
   }
 }
 
-Enclosure each_of_rows(Evaluator& in, const Tensor& x, const Grouping& over, Interval (Row::*element)(size_t) const) {
+Enclosure each_of_rows(Evaluator& in, const Tensor& x, const Grouping& over,
+                       Interval (Row::*element)(size_t) const) {
   std::vector<Wide> centres(x.size());
   std::vector<Doubt> doubts(x.size());
   for_each_row(in, x, over, [&](const Row& row, int64_t output) {
@@ -260,25 +283,32 @@ Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale) {
   const Arithmetic arithmetic = in.arithmetic(x.dtype());
   const Step& store = arithmetic.store;
   // The scale may hold log2(e), and its root may be taken.
-  const Wide relative = compound(growth(arithmetic.compute.unit, 2), is_power_of_four(scale) ? 0 : store.unit);
+  const Wide relative =
+      compound(growth(arithmetic.compute.unit, 2), is_power_of_four(scale) ? 0 : store.unit);
   const Wide least = format_of(arithmetic.held).smallest_normal / std::min<Wide>(scale, 1);
   const Enclosure seen = in.read(x);
   std::vector<Doubt> doubts = seen.doubts();
   doubts.resize(x.size());
   for_each_centre<double>(seen, [&](int64_t flat, double value) {
     if (value == 0 || !std::isfinite(value)) return;
-    doubts[flat].radius += relative * std::abs(value) + (std::abs(value) < least ? store.underflow / std::min<Wide>(scale, 1) : 0);
+    doubts[flat].radius +=
+        relative * std::abs(value) +
+        (std::abs(value) < least ? store.underflow / std::min<Wide>(scale, 1) : 0);
     if (scale > 1 && std::abs(value) * scale > store.largest) doubts[flat].also = kAnything;
   });
   return seen.with(x.dtype(), std::move(doubts));
 }
 
-Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale, const std::vector<double>& bias) {
+Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale,
+                            const std::vector<double>& bias) {
   const DType real = products.dtype();
   const Calculator calculator(in, real, true);
   const Step& step = calculator.step;
   // The scale may be a quotient by a root, and each operand may get its root in turn.
-  const Wide of_scale = compound(growth(calculator.relative_error(kSqrt), 3), compound(std::max(calculator.relative_error(kDiv), calculator.relative_error(kRsqrt)), growth(step.unit, 4)));
+  const Wide of_scale = compound(
+      growth(calculator.relative_error(kSqrt), 3),
+      compound(std::max(calculator.relative_error(kDiv), calculator.relative_error(kRsqrt)),
+               growth(step.unit, 4)));
   std::vector<Interval> scores = products.intervals();
   for (size_t i = 0; i < scores.size(); ++i) {
     Interval& score = scores[i];
@@ -287,7 +317,9 @@ Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale
     // Only a kept NaN settles its row.
     const bool is_wild = std::isnan(score.centre) ? std::isinf(added) : !(2 * reach < step.largest);
     const bool is_masked = std::isinf(added) && added < 0;
-    score.radius = is_masked || is_wild || !in.has_doubts() ? 0 : scale * score.radius + of_scale * reach + 3 * step.unit * std::abs(added);
+    score.radius = is_masked || is_wild || !in.has_doubts()
+                       ? 0
+                       : scale * score.radius + of_scale * reach + 3 * step.unit * std::abs(added);
     score.centre = is_masked ? added : is_wild ? 0 : scale * score.centre + added;
     if (is_wild || (added > 0 && !(2 * added < step.largest))) score.also = kAnything;
   }

@@ -13,6 +13,7 @@ Enclosure logsumexp(Evaluator& in, const Tensor& x, const Grouping& over);
 Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale);
 // The softmax along the last axis of scale * products + bias, as an operand of a second product.
 // The bias has an element for each product, or none at all.
-Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale, const std::vector<double>& bias);
+Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale,
+                            const std::vector<double>& bias);
 
 }  // namespace opconform

@@ -276,9 +276,8 @@ Wide tree_depth(int64_t length) { return 4096 + 8 * std::sqrt(static_cast<Wide>(
 std::vector<Spread> spreads_of(const Enclosure& x, const Grouping& over) {
   if (x.doubts().empty()) return {};
   auto doubt = x.doubts().begin();
-  return fold<double>(x, over, Spread{}, [&](Spread& spread, double centre) {
-    spread.add(centre, *doubt++);
-  });
+  return fold<double>(x, over, Spread{},
+                      [&](Spread& spread, double centre) { spread.add(centre, *doubt++); });
 }
 
 // Number holds each term exactly.
@@ -354,13 +353,16 @@ Enclosure Evaluator::scan(const Tensor& x, const Grouping& over, DType dtype) {
   int64_t flat = 0;
   if (!is_real(dtype)) {
     std::vector<int64_t> sums(x.size());
-    fold<int64_t>(x, over, uint64_t{0}, [&](uint64_t& sum, int64_t term) { sums[flat++] = static_cast<int64_t>(sum += term); });
+    fold<int64_t>(x, over, uint64_t{0}, [&](uint64_t& sum, int64_t term) {
+      sums[flat++] = static_cast<int64_t>(sum += term);
+    });
     return Tensor::of_integers(dtype, x.shape(), sums);
   }
   const Enclosure terms = narrowed(read(x), dtype);
   std::vector<Wide> centres(x.size());
   std::vector<Doubt> doubts(has_doubts_ ? x.size() : 0);
-  const Bound bound(over, {.working = dtype, .has_stored_terms = true, .depth = HUGE_VALL}, contract_);
+  const Bound bound(over, {.working = dtype, .has_stored_terms = true, .depth = HUGE_VALL},
+                    contract_);
   using Prefix = std::pair<Tally<Wide>, Spread>;
   fold<double>(terms, over, Prefix{}, [&](Prefix& prefix, double term) {
     auto& [tally, spread] = prefix;
@@ -372,7 +374,8 @@ Enclosure Evaluator::scan(const Tensor& x, const Grouping& over, DType dtype) {
   });
   if (!is_precise_) return {dtype, x.shape(), std::move(centres), std::move(doubts)};
   std::vector<Precise> exact;
-  fold<Precise>(terms, over, Precise{}, [&](Precise& sum, const Precise& term) { exact.push_back(sum += term); });
+  fold<Precise>(terms, over, Precise{},
+                [&](Precise& sum, const Precise& term) { exact.push_back(sum += term); });
   return {dtype, x.shape(), std::move(exact), std::move(doubts)};
 }
 

@@ -21,48 +21,63 @@ std::vector<const Tensor*> tensors_of(const Call& call) {
   return tensors;
 }
 
-Signature pointwise(std::string name, std::vector<Input> inputs, std::vector<DType> dtypes, Formula formula) {
-  return {.name = std::move(name), .inputs = std::move(inputs), .dtypes = std::move(dtypes), .fold = Fold::kElements, .formula = std::move(formula), .is_elementwise = true};
+Signature pointwise(std::string name, std::vector<Input> inputs, std::vector<DType> dtypes,
+                    Formula formula) {
+  return {.name = std::move(name),
+          .inputs = std::move(inputs),
+          .dtypes = std::move(dtypes),
+          .fold = Fold::kElements,
+          .formula = std::move(formula),
+          .is_elementwise = true};
 }
 
 enum Habit : unsigned { kSelects = 0, kComputes = 1, kFixesZeros = 2, kGivesBool = 4 };
 
 // It takes real types if it has `real`, and integers if it has `integer`.
-Signature op(std::string name, std::vector<Input> inputs, unsigned habits, Real real, IntegerMap integer = nullptr, bool takes_bool = false) {
+Signature op(std::string name, std::vector<Input> inputs, unsigned habits, Real real,
+             IntegerMap integer = nullptr, bool takes_bool = false) {
   std::vector<DType> dtypes = real != nullptr ? real_dtypes() : std::vector<DType>{};
   if (integer != nullptr) dtypes = dtypes + integer_dtypes();
   if (takes_bool) dtypes = dtypes + std::vector{DType::kBool};
-  Signature signature = pointwise(std::move(name), std::move(inputs), dtypes, [=](Evaluator& in, const Call& call, DType) -> Results {
-    const std::vector<const Tensor*> tensors = tensors_of(call);
-    const DType dtype = tensors[0]->dtype();
-    const DType result = (habits & kGivesBool) != 0 ? DType::kBool : dtype;
-    if (!is_real(dtype)) return {map_integers(tensors, result, integer)};
-    return {map(in, tensors, {result, dtype, false, (habits & kComputes) != 0}, real)};
-  });
+  Signature signature = pointwise(
+      std::move(name), std::move(inputs), dtypes,
+      [=](Evaluator& in, const Call& call, DType) -> Results {
+        const std::vector<const Tensor*> tensors = tensors_of(call);
+        const DType dtype = tensors[0]->dtype();
+        const DType result = (habits & kGivesBool) != 0 ? DType::kBool : dtype;
+        if (!is_real(dtype)) return {map_integers(tensors, result, integer)};
+        return {map(in, tensors, {result, dtype, false, (habits & kComputes) != 0}, real)};
+      });
   signature.fixes_zeros = (habits & kFixesZeros) != 0;
   return signature;
 }
 
 std::vector<Input> one() { return {data("x", "~")}; }
-std::vector<Input> two(Holds second = Holds::kAnything) { return {data("a", "~"), data("b", "~").holding(second)}; }
+std::vector<Input> two(Holds second = Holds::kAnything) {
+  return {data("a", "~"), data("b", "~").holding(second)};
+}
 
 template <Function kFunction>
 Signature function_op(std::vector<Input> inputs = one()) {
-  Signature signature = op(std::string(row_of(kFunction).name), std::move(inputs), kComputes | kFixesZeros,
-                           [](const Range* x) { return x->in->apply(kFunction, x[0], x[1].in != nullptr ? x[1] : 0); });
+  Signature signature = op(
+      std::string(row_of(kFunction).name), std::move(inputs), kComputes | kFixesZeros,
+      [](const Range* x) { return x->in->apply(kFunction, x[0], x[1].in != nullptr ? x[1] : 0); });
   signature.function = kFunction;
   return signature;
 }
 
 template <class Compare>
 Signature comparison(std::string name) {
-  return op(std::move(name), two(), kGivesBool, [](const Range* x) { return Range(Compare()(x[0].value(), x[1].value())); },
-            [](const int64_t* x) -> int64_t { return Compare()(x[0], x[1]); }, true);
+  return op(
+      std::move(name), two(), kGivesBool,
+      [](const Range* x) { return Range(Compare()(x[0].value(), x[1].value())); },
+      [](const int64_t* x) -> int64_t { return Compare()(x[0], x[1]); }, true);
 }
 
 template <class Operation>
 int64_t wrapping(const int64_t* x) {
-  return static_cast<int64_t>(Operation()(static_cast<uint64_t>(x[0]), static_cast<uint64_t>(x[1])));
+  return static_cast<int64_t>(
+      Operation()(static_cast<uint64_t>(x[0]), static_cast<uint64_t>(x[1])));
 }
 
 int64_t negated(const int64_t* x) { return static_cast<int64_t>(-static_cast<uint64_t>(*x)); }
@@ -87,19 +102,25 @@ Range floored_quotient(const Range* x) {
 Range remainder_of(const Range* x) {
   const Wide b = x[1].value();
   const Wide truncated = std::fmod(x[0].value(), b);
-  const Range exact = truncated != 0 && (truncated < 0) != (b < 0) ? x[1] + truncated : Range(truncated, x->in);
+  const Range exact =
+      truncated != 0 && (truncated < 0) != (b < 0) ? x[1] + truncated : Range(truncated, x->in);
   return std::isnan(truncated) ? exact : either(exact, x[0] - x[1] * exactly(floorl, x[0] / x[1]));
 }
 
-int64_t floored_integers(const int64_t* x) { return x[0] / x[1] - (x[0] % x[1] != 0 && (x[0] < 0) != (x[1] < 0)); }
+int64_t floored_integers(const int64_t* x) {
+  return x[0] / x[1] - (x[0] % x[1] != 0 && (x[0] < 0) != (x[1] < 0));
+}
 
 Signature dividing(Signature signature) {
   signature.require = [](const Call& call, const Extents&, DType) {
     const DType dtype = call.tensor("a").dtype();
     if (is_real(dtype)) return;
     const Tensor lowest = Tensor::of_integers(dtype, {}, {limits_of(dtype).first});
-    const Tensor overflows = map_integers({&call.tensor("a"), &call.tensor("b"), &lowest}, DType::kBool, [](const int64_t* x) -> int64_t { return x[0] == x[2] && x[1] == -1; });
-    require_specified(std::ranges::count(overflows.bytes(), std::byte{1}) == 0, "the lowest integer is divided by -1");
+    const Tensor overflows =
+        map_integers({&call.tensor("a"), &call.tensor("b"), &lowest}, DType::kBool,
+                     [](const int64_t* x) -> int64_t { return x[0] == x[2] && x[1] == -1; });
+    require_specified(std::ranges::count(overflows.bytes(), std::byte{1}) == 0,
+                      "the lowest integer is divided by -1");
   };
   return signature;
 }
@@ -114,21 +135,26 @@ Range sigmoid(const Range& x) {
   if (in.budget(kTanh).absolute > 0) forms = either(forms, 0.5 + 0.5 * in.apply(kTanh, 0.5 * x));
   const Budget declared = in.budget(kSigmoid);
   if ((declared.ulps == 0 && declared.absolute == 0) || !x.has_finite()) return forms;
-  for (const Wide end : {x.low, x.high}) forms = in.or_declared(kSigmoid, forms, 1 / (1 + in.exact(kExp, -end)));
+  for (const Wide end : {x.low, x.high})
+    forms = in.or_declared(kSigmoid, forms, 1 / (1 + in.exact(kExp, -end)));
   return forms;
 }
 
 // At -inf the product of an infinity and a zero is NaN, and its limit is zero.
-Range gated(const Range& x, const Range& forms) { return x.also == Doubt::kMinusInfinity ? x.in->either(0, NAN) : forms; }
+Range gated(const Range& x, const Range& forms) {
+  return x.also == Doubt::kMinusInfinity ? x.in->either(0, NAN) : forms;
+}
 
 Range gelu(const Range& x) {
   const Range scaled = x.in->rounded(x / std::sqrt(2.0L), 2);
-  return gated(x, either(0.5 * x * x.in->apply(kErfc, -scaled), x.in->rounded(0.5 * x * (1 + x.in->apply(kErf, scaled)), 2)));
+  return gated(x, either(0.5 * x * x.in->apply(kErfc, -scaled),
+                         x.in->rounded(0.5 * x * (1 + x.in->apply(kErf, scaled)), 2)));
 }
 
 Range gelu_by_tanh(const Range& x) {
   const Range inner = x.in->rounded(0.7978845608028653558799L * (x + 0.044715L * (x * x * x)), 3);
-  return gated(x, either(x * sigmoid(2 * inner), x.in->rounded(0.5 * x * (1 + x.in->apply(kTanh, inner)), 2)));
+  return gated(x, either(x * sigmoid(2 * inner),
+                         x.in->rounded(0.5 * x * (1 + x.in->apply(kTanh, inner)), 2)));
 }
 
 Range softplus(const Range& x) {
@@ -141,17 +167,20 @@ Range softplus(const Range& x) {
 }
 
 Signature composite(Function name, std::vector<Input> inputs, RealMap (*forms_for)(const Call&)) {
-  Signature signature = pointwise(std::string(row_of(name).name), std::move(inputs), real_dtypes(), [=](Evaluator& in, const Call& call, DType) -> Results {
-    const DType real = call.tensor("x").dtype();
-    const RealMap forms = forms_for(call);
-    const Budget declared = in.keys().budget_of(name);
-    if (declared.ulps == 0 && declared.absolute == 0) return {map(in, tensors_of(call), {real, real, true}, forms)};
-    const Calculator exact(Evaluator::estimate(), real, true);
-    return {map(in, tensors_of(call), {real, real, true}, [&](const Range* x) {
-      const Range value(x->value(), &exact);
-      return x->in->or_declared(name, forms(x), forms(&value).value());
-    })};
-  });
+  Signature signature =
+      pointwise(std::string(row_of(name).name), std::move(inputs), real_dtypes(),
+                [=](Evaluator& in, const Call& call, DType) -> Results {
+                  const DType real = call.tensor("x").dtype();
+                  const RealMap forms = forms_for(call);
+                  const Budget declared = in.keys().budget_of(name);
+                  if (declared.ulps == 0 && declared.absolute == 0)
+                    return {map(in, tensors_of(call), {real, real, true}, forms)};
+                  const Calculator exact(Evaluator::estimate(), real, true);
+                  return {map(in, tensors_of(call), {real, real, true}, [&](const Range* x) {
+                    const Range value(x->value(), &exact);
+                    return x->in->or_declared(name, forms(x), forms(&value).value());
+                  })};
+                });
   signature.function = name;
   return signature;
 }
@@ -164,30 +193,38 @@ RealMap plain(const Call&) {
 Range silu(const Range& x) { return gated(x, x * sigmoid(x)); }
 
 RealMap elu(const Call& call) {
-  return [alpha = call.get<double>("alpha")](const Range* x) { return x->value() > 0 ? *x : x->in->apply(kExpm1, *x) * alpha; };
+  return [alpha = call.get<double>("alpha")](const Range* x) {
+    return x->value() > 0 ? *x : x->in->apply(kExpm1, *x) * alpha;
+  };
 }
 
 Results where(Evaluator&, const Call& call, DType) {
   const Tensor& a = call.tensor("a");
   const Tensor& b = call.tensor("b");
-  const Shape shape = broadcast_shape(call.tensor("condition").shape(), broadcast_shape(a.shape(), b.shape()));
+  const Shape shape =
+      broadcast_shape(call.tensor("condition").shape(), broadcast_shape(a.shape(), b.shape()));
   const std::vector<int64_t> condition = broadcast_to(call.tensor("condition"), shape).integers();
   const Positions in_b = broadcast_positions(b.shape(), shape);
   Positions chosen = broadcast_positions(a.shape(), shape);
-  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = condition[i] != 0 ? chosen[i] : a.size() + in_b[i];
+  for (size_t i = 0; i < chosen.size(); ++i)
+    chosen[i] = condition[i] != 0 ? chosen[i] : a.size() + in_b[i];
   return {gathered(joined_elements({&a, &b}), shape, chosen)};
 }
 
 Signature clamp() {
-  Signature signature = op("clamp", {data("x", "~"), data("min", "~").or_none(), data("max", "~").or_none()}, kSelects,
-         [](const Range* x) { return smaller(larger(x[0], x[1]), x[2]); },
-         [](const int64_t* x) { return std::min(std::max(x[0], x[1]), x[2]); });
-  signature.require = [](const Call& call, const Extents&, DType) { require_valid(call.has("min") || call.has("max"), "min and max are both none"); };
+  Signature signature = op(
+      "clamp", {data("x", "~"), data("min", "~").or_none(), data("max", "~").or_none()}, kSelects,
+      [](const Range* x) { return smaller(larger(x[0], x[1]), x[2]); },
+      [](const int64_t* x) { return std::min(std::max(x[0], x[1]), x[2]); });
+  signature.require = [](const Call& call, const Extents&, DType) {
+    require_valid(call.has("min") || call.has("max"), "min and max are both none");
+  };
   signature.formula = [bounded = signature.formula](Evaluator& in, Call call, DType index_type) {
     const DType dtype = call.tensor("x").dtype();
     const auto end = [&](bool is_high) {
       if (is_real(dtype)) return Tensor::of_reals(dtype, {}, {is_high ? HUGE_VAL : -HUGE_VAL});
-      return Tensor::of_integers(dtype, {}, {is_high ? limits_of(dtype).second : limits_of(dtype).first});
+      return Tensor::of_integers(dtype, {},
+                                 {is_high ? limits_of(dtype).second : limits_of(dtype).first});
     };
     if (!call.has("min")) call.at("min") = end(false);
     if (!call.has("max")) call.at("max") = end(true);
@@ -197,20 +234,23 @@ Signature clamp() {
 }
 
 Signature prelu() {
-  Signature signature = op("prelu", {data("x", "*"), data("slope", "~")}, kComputes, [](const Range* x) { return x[0].value() >= 0 ? x[0] : x[1] * x[0]; });
+  Signature signature = op("prelu", {data("x", "*"), data("slope", "~")}, kComputes,
+                           [](const Range* x) { return x[0].value() >= 0 ? x[0] : x[1] * x[0]; });
   signature.require = [](const Call& call, const Extents&, DType) {
     const Shape& shape = call.tensor("x").shape();
-    require_valid(broadcast_shape(shape, call.tensor("slope").shape()) == shape, "slope does not broadcast to x");
+    require_valid(broadcast_shape(shape, call.tensor("slope").shape()) == shape,
+                  "slope does not broadcast to x");
   };
   return signature;
 }
 
 Signature bitwise_not() {
-  return pointwise("bitwise_not", one(), integer_dtypes() + std::vector{DType::kBool}, [](Evaluator&, const Call& call, DType) -> Results {
-    const Tensor& x = call.tensor("x");
-    const Tensor ones = Tensor::of_integers(x.dtype(), {}, {-1});
-    return {map_integers({&x, &ones}, x.dtype(), wrapping<std::bit_xor<>>)};
-  });
+  return pointwise("bitwise_not", one(), integer_dtypes() + std::vector{DType::kBool},
+                   [](Evaluator&, const Call& call, DType) -> Results {
+                     const Tensor& x = call.tensor("x");
+                     const Tensor ones = Tensor::of_integers(x.dtype(), {}, {-1});
+                     return {map_integers({&x, &ones}, x.dtype(), wrapping<std::bit_xor<>>)};
+                   });
 }
 
 // The sign of a NaN is not kept by every conversion on the way.
@@ -223,7 +263,9 @@ Range with_sign(const Range* x) {
 
 Signatures elementwise() {
   constexpr unsigned kIeee = kComputes | kFixesZeros;
-  Signature choice = pointwise("where", {side("condition", "~", {DType::kBool}), data("a", "~"), data("b", "~")}, numbers_and_bool(), where);
+  Signature choice =
+      pointwise("where", {side("condition", "~", {DType::kBool}), data("a", "~"), data("b", "~")},
+                numbers_and_bool(), where);
   choice.fixes_zeros = true;
   // clang-format off
   return {

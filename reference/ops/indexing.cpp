@@ -38,13 +38,15 @@ Shape with_extent(const Call& call, int64_t extent) {
 }
 
 void require_selection(const Call& call, const Extents& extents, DType) {
-  require_specified(call.tensor("x").rank() > 0 || extents.at('J') == 1, "a 0-d tensor takes one index");
+  require_specified(call.tensor("x").rank() > 0 || extents.at('J') == 1,
+                    "a 0-d tensor takes one index");
   require_within_limits(with_extent(call, extents.at('J')));
 }
 
 Results index_select(Evaluator&, const Call& call, DType) {
   const Tensor& index = call.tensor("index");
-  return {gathered(call.tensor("x"), with_extent(call, index.size()), selected_positions(call, index.integers()))};
+  return {gathered(call.tensor("x"), with_extent(call, index.size()),
+                   selected_positions(call, index.integers()))};
 }
 
 // x with each element of the source added at its position.
@@ -57,8 +59,10 @@ Results added(Evaluator& in, const Tensor& x, const Tensor& source, const Positi
     }
     return {Tensor::of_integers(x.dtype(), x.shape(), sums)};
   }
-  const std::vector<Product> terms{{"o->o", {x.reshaped({x.size()})}}, {"s->O", {source.reshaped({source.size()})}}};
-  return {in.contract({x.size()}, terms, {{'O', "s", index_tensor({source.size()}, positions)}}).reshaped(x.shape())};
+  const std::vector<Product> terms{{"o->o", {x.reshaped({x.size()})}},
+                                   {"s->O", {source.reshaped({source.size()})}}};
+  return {in.contract({x.size()}, terms, {{'O', "s", index_tensor({source.size()}, positions)}})
+              .reshaped(x.shape())};
 }
 
 Results scatter_add(Evaluator& in, const Call& call, DType) {
@@ -69,7 +73,8 @@ Results scatter_add(Evaluator& in, const Call& call, DType) {
 void require_source(const Call& call, const Extents&, DType) {
   const Shape& index = call.tensor("index").shape();
   const Shape& source = call.tensor("source").shape();
-  require_valid(std::ranges::equal(index, source, std::less_equal()), "source must have the rank of index, and be no shorter on any axis");
+  require_valid(std::ranges::equal(index, source, std::less_equal()),
+                "source must have the rank of index, and be no shorter on any axis");
 }
 
 Results nonzero(Evaluator& in, const Call& call, DType index_type) {
@@ -114,7 +119,8 @@ Results slice(Evaluator&, const Call& call, DType) {
   };
   const int64_t step = std::min(call.get<int64_t>("step"), kMaxElements);
   Positions kept;
-  for (int64_t at = bound("start", 0), stop = bound("stop", extent); at < stop; at += step) kept.push_back(at);
+  for (int64_t at = bound("start", 0), stop = bound("stop", extent); at < stop; at += step)
+    kept.push_back(at);
   return {call.tensor("x").take(axis_of(call), kept)};
 }
 
@@ -161,7 +167,8 @@ Shape new_shape(const Call& call) {
 Shape padded_shape(const Call& call) {
   Shape shape = call.tensor("x").shape();
   for (const char* name : {"before", "after"}) {
-    require_valid(call.get<IntList>(name).size() == shape.size(), "{} must have an entry for each axis", name);
+    require_valid(call.get<IntList>(name).size() == shape.size(),
+                  "{} must have an entry for each axis", name);
     std::ranges::transform(shape, call.get<IntList>(name), shape.begin(), std::plus());
   }
   return shape;
@@ -174,13 +181,18 @@ void require_padding(const Call& call, const Extents&, DType) {
   require_specified(element_count(shape) > 0, "the result is empty");
   const double value = call.get<double>("value");
   const bool fits = is_real(x.dtype()) || converts_to(x.dtype(), value);
-  require_specified(std::isnan(value) ? fits : fits && Tensor::of_reals(x.dtype(), {}, {value}).real(0) == value, "the type cannot hold the value");
+  require_specified(
+      std::isnan(value) ? fits : fits && Tensor::of_reals(x.dtype(), {}, {value}).real(0) == value,
+      "the type cannot hold the value");
   const std::string& mode = call.get<std::string>("mode");
   if (mode == "constant") return;
-  require_specified(is_real(x.dtype()) && x.rank() >= 3 && x.rank() <= 5 && x.size() > 0 && shape[0] == x.extent(0) && shape[1] == x.extent(1),
+  require_specified(is_real(x.dtype()) && x.rank() >= 3 && x.rank() <= 5 && x.size() > 0 &&
+                        shape[0] == x.extent(0) && shape[1] == x.extent(1),
                     "this mode pads the axes after the first two of a real tensor of rank 3 to 5");
   for (int64_t axis = 0; axis < x.rank() && mode == "reflect"; ++axis) {
-    require_valid(std::max(call.get<IntList>("before")[axis], call.get<IntList>("after")[axis]) < x.extent(axis), "a reflection is as long as its axis");
+    require_valid(std::max(call.get<IntList>("before")[axis], call.get<IntList>("after")[axis]) <
+                      x.extent(axis),
+                  "a reflection is as long as its axis");
   }
 }
 
@@ -193,7 +205,10 @@ Results pad(Evaluator&, const Call& call, DType) {
     for (int64_t& at : by_axis[axis]) {
       at -= call.get<IntList>("before")[axis];
       if (at >= 0 && at <= last) continue;
-      at = mode == "constant" ? kOutside : mode == "replicate" ? std::clamp<int64_t>(at, 0, last) : at < 0 ? -at : 2 * last - at;
+      at = mode == "constant"    ? kOutside
+           : mode == "replicate" ? std::clamp<int64_t>(at, 0, last)
+           : at < 0              ? -at
+                                 : 2 * last - at;
     }
   }
   return {gathered(x, by_axis, call.get<double>("value"))};
@@ -202,11 +217,22 @@ Results pad(Evaluator&, const Call& call, DType) {
 using Rule = decltype(Signature::require);
 
 Signature moving(std::string name, std::vector<Input> inputs, Formula formula, Rule require = {}) {
-  return {.name = std::move(name), .inputs = std::move(inputs), .dtypes = numbers_and_bool(), .fold = Fold::kElements, .require = std::move(require), .formula = std::move(formula), .fixes_zeros = true};
+  return {.name = std::move(name),
+          .inputs = std::move(inputs),
+          .dtypes = numbers_and_bool(),
+          .fold = Fold::kElements,
+          .require = std::move(require),
+          .formula = std::move(formula),
+          .fixes_zeros = true};
 }
 
 Signature adding(std::string name, std::vector<Input> inputs, Formula formula, Rule require) {
-  return {.name = std::move(name), .inputs = std::move(inputs), .dtypes = numbers(), .fold = Fold::kElements, .require = std::move(require), .formula = std::move(formula)};
+  return {.name = std::move(name),
+          .inputs = std::move(inputs),
+          .dtypes = numbers(),
+          .fold = Fold::kElements,
+          .require = std::move(require),
+          .formula = std::move(formula)};
 }
 
 }  // namespace
@@ -214,24 +240,56 @@ Signature adding(std::string name, std::vector<Input> inputs, Formula formula, R
 Signatures indexing() {
   const Input x = data("x", "*");
   const Input dim = axis("dim");
-  const Input each = index("index", "?", '#').with(&Input::along, 'J').with(&Input::may_be_shorter, true);
+  const Input each =
+      index("index", "?", '#').with(&Input::along, 'J').with(&Input::may_be_shorter, true);
   const Input slices = index("index", "J", '#');
-  const auto beside = [](const char* name, char letter) { return data(name, "?").with(&Input::along, letter); };
-  const auto margin = [](const char* name) { return shaping(name, Role::kMargin).within(0, kMaxElements); };
-  const Input step = integer("step", 1, 3).within(1, HUGE_VAL).with(&Input::samples, {int64_t{1}, int64_t{2}, int64_t{3}, int64_t{16}});
-  return {
-      moving("gather", {x, dim, each}, [](Evaluator&, const Call& call, DType) -> Results { return {gathered(call.tensor("x"), call.tensor("index").shape(), indexed_positions(call))}; }),
-      moving("index_select", {x, dim, slices}, index_select, require_selection),
-      adding("scatter_add", {x, dim, each, data("source", "?")}, scatter_add, require_source),
-      adding("index_add", {x, dim, slices, beside("source", 'J')}, [](Evaluator& in, const Call& call, DType) { return added(in, call.tensor("x"), call.tensor("source"), selected_positions(call, call.tensor("index").integers())); }, require_selection),
-      {.name = "nonzero", .inputs = {x}, .dtypes = numbers_and_bool(), .fold = Fold::kElements, .formula = nonzero},
-      moving("concat", {data("a", "*"), beside("b", 'J'), beside("c", 'L').or_none(), dim}, concat, require_axes),
-      moving("slice", {x, dim, shaping("start", Role::kBound).or_none(), shaping("stop", Role::kBound).or_none(), step}, slice, require_axes),
-      moving("flip", {x, axes("dims")}, flip),
-      moving("permute", {x, shaping("dims", Role::kPermutation)}, permute, require_permutation),
-      moving("reshape", {x, shaping("shape", Role::kNewShape).within(-1, kMaxElements)}, [](Evaluator&, const Call& call, DType) -> Results { return {call.tensor("x").reshaped(new_shape(call))}; },
-             [](const Call& call, const Extents&, DType) { new_shape(call); }),
-      moving("pad", {x, margin("before"), margin("after"), word("mode", {"constant", "reflect", "replicate"}), number("value", {0, 1, -2.5, -HUGE_VAL})}, pad, require_padding)};
+  const auto beside = [](const char* name, char letter) {
+    return data(name, "?").with(&Input::along, letter);
+  };
+  const auto margin = [](const char* name) {
+    return shaping(name, Role::kMargin).within(0, kMaxElements);
+  };
+  const Input step = integer("step", 1, 3)
+                         .within(1, HUGE_VAL)
+                         .with(&Input::samples, {int64_t{1}, int64_t{2}, int64_t{3}, int64_t{16}});
+  return {moving("gather", {x, dim, each},
+                 [](Evaluator&, const Call& call, DType) -> Results {
+                   return {gathered(call.tensor("x"), call.tensor("index").shape(),
+                                    indexed_positions(call))};
+                 }),
+          moving("index_select", {x, dim, slices}, index_select, require_selection),
+          adding("scatter_add", {x, dim, each, data("source", "?")}, scatter_add, require_source),
+          adding(
+              "index_add", {x, dim, slices, beside("source", 'J')},
+              [](Evaluator& in, const Call& call, DType) {
+                return added(in, call.tensor("x"), call.tensor("source"),
+                             selected_positions(call, call.tensor("index").integers()));
+              },
+              require_selection),
+          {.name = "nonzero",
+           .inputs = {x},
+           .dtypes = numbers_and_bool(),
+           .fold = Fold::kElements,
+           .formula = nonzero},
+          moving("concat", {data("a", "*"), beside("b", 'J'), beside("c", 'L').or_none(), dim},
+                 concat, require_axes),
+          moving("slice",
+                 {x, dim, shaping("start", Role::kBound).or_none(),
+                  shaping("stop", Role::kBound).or_none(), step},
+                 slice, require_axes),
+          moving("flip", {x, axes("dims")}, flip),
+          moving("permute", {x, shaping("dims", Role::kPermutation)}, permute, require_permutation),
+          moving(
+              "reshape", {x, shaping("shape", Role::kNewShape).within(-1, kMaxElements)},
+              [](Evaluator&, const Call& call, DType) -> Results {
+                return {call.tensor("x").reshaped(new_shape(call))};
+              },
+              [](const Call& call, const Extents&, DType) { new_shape(call); }),
+          moving("pad",
+                 {x, margin("before"), margin("after"),
+                  word("mode", {"constant", "reflect", "replicate"}),
+                  number("value", {0, 1, -2.5, -HUGE_VAL})},
+                 pad, require_padding)};
 }
 
 }  // namespace opconform::ops

@@ -6,7 +6,8 @@ namespace opconform::ops {
 
 Signatures signatures() {
   Signatures all;
-  for (const auto family : {products, windowed, normalisations, elementwise, conversions, indexing, ordering}) {
+  for (const auto family :
+       {products, windowed, normalisations, elementwise, conversions, indexing, ordering}) {
     std::ranges::move(family(), std::back_inserter(all));
   }
   for (Signature& signature : all) {
@@ -24,7 +25,10 @@ std::vector<DType> operator+(std::vector<DType> some, const std::vector<DType>& 
 
 Grouping along_dim(const Call& call, bool keepdim) {
   const auto& x = std::get<Tensor>(call.args[0].value);
-  return {x.shape(), call.has("dim") ? named_axes({call.get<int64_t>("dim")}, x.rank()) : std::vector(x.rank(), true), keepdim};
+  return {x.shape(),
+          call.has("dim") ? named_axes({call.get<int64_t>("dim")}, x.rank())
+                          : std::vector(x.rank(), true),
+          keepdim};
 }
 
 int64_t axis_of(const Call& call) {
@@ -32,12 +36,15 @@ int64_t axis_of(const Call& call) {
   return dim < 0 ? dim + std::max<int64_t>(std::get<Tensor>(call.args[0].value).rank(), 1) : dim;
 }
 
-std::optional<Enclosure> optional_tensor(const Call& call, std::string_view name, const Shape& shape) {
-  return call.has(name) ? std::optional(Enclosure(call.tensor(name)).reshaped(shape)) : std::nullopt;
+std::optional<Enclosure> optional_tensor(const Call& call, std::string_view name,
+                                         const Shape& shape) {
+  return call.has(name) ? std::optional(Enclosure(call.tensor(name)).reshaped(shape))
+                        : std::nullopt;
 }
 
-Enclosure biased(Evaluator& in, const Shape& shape, const Product& product, const std::vector<IndexMap>& maps,
-                 const std::string& bias_axes, const std::optional<Enclosure>& bias) {
+Enclosure biased(Evaluator& in, const Shape& shape, const Product& product,
+                 const std::vector<IndexMap>& maps, const std::string& bias_axes,
+                 const std::optional<Enclosure>& bias) {
   if (!bias) return in.contract(shape, {product}, maps);
   const std::string result = product.subscripts.substr(product.subscripts.find("->"));
   const Product added{bias_axes + result, {*bias}};

@@ -30,14 +30,16 @@ inline std::vector<DType> numbers_and_bool() { return numbers() + std::vector{DT
 Grouping along_dim(const Call& call, bool keepdim = false);
 // The call's `dim`, counted from 0.
 int64_t axis_of(const Call& call);
-std::optional<Enclosure> optional_tensor(const Call& call, std::string_view name, const Shape& shape);
+std::optional<Enclosure> optional_tensor(const Call& call, std::string_view name,
+                                         const Shape& shape);
 inline Tensor index_tensor(Shape shape, const Positions& positions) {
   return Tensor::of_integers(DType::kInt64, std::move(shape), positions);
 }
 
 // A sum of products, and its bias if there is one. That is a term of the sum, or is added to the
 // sum once it is stored.
-Enclosure biased(Evaluator& in, const Shape& shape, const Product& product, const std::vector<IndexMap>& maps,
-                 const std::string& bias_axes, const std::optional<Enclosure>& bias);
+Enclosure biased(Evaluator& in, const Shape& shape, const Product& product,
+                 const std::vector<IndexMap>& maps, const std::string& bias_axes,
+                 const std::optional<Enclosure>& bias);
 
 }  // namespace opconform::ops

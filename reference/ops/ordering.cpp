@@ -23,7 +23,8 @@ std::vector<int64_t> keys_of(const Tensor& x) {
 }
 
 // The first `count` of each row in order, equals as they come, and their indices.
-Results first_in_order(Evaluator& in, const Call& call, int64_t count, bool descending, DType index_type) {
+Results first_in_order(Evaluator& in, const Call& call, int64_t count, bool descending,
+                       DType index_type) {
   const Tensor& x = call.tensor("x");
   const Grouping rows = along_dim(call);
   Shape shape = x.shape();
@@ -34,7 +35,8 @@ Results first_in_order(Evaluator& in, const Call& call, int64_t count, bool desc
   Positions sources(indices.size());
   std::vector<std::pair<int64_t, int64_t>> row(rows.length());
   for (int64_t r = 0; r < rows.outputs(); ++r) {
-    for (int64_t i = 0; i < rows.length(); ++i) row[i] = {descending ? ~keys[rows.flat_of(r, i)] : keys[rows.flat_of(r, i)], i};
+    for (int64_t i = 0; i < rows.length(); ++i)
+      row[i] = {descending ? ~keys[rows.flat_of(r, i)] : keys[rows.flat_of(r, i)], i};
     std::nth_element(row.begin(), row.begin() + count, row.end());
     std::sort(row.begin(), row.begin() + count);
     for (int64_t i = 0; i < count; ++i) {
@@ -45,7 +47,8 @@ Results first_in_order(Evaluator& in, const Call& call, int64_t count, bool desc
   in.count_terms(rows.length(), x.size());
   // As the extreme of itself, each value gets what a contract that flushes admits.
   const Tensor values = gathered(x, shape, sources);
-  return {in.max(values, Grouping(shape, std::vector(shape.size(), false))), Tensor::of_integers(index_type, shape, indices)};
+  return {in.max(values, Grouping(shape, std::vector(shape.size(), false))),
+          Tensor::of_integers(index_type, shape, indices)};
 }
 
 Signature arg_extreme(std::string name, Fold fold) {
@@ -58,9 +61,11 @@ Signature arg_extreme(std::string name, Fold fold) {
       Wide value = 0;
     };
     Positions positions;
-    for (const Best& best : fold_exactly(x, rows, Best{}, [=](Best& best, auto term) {
-           const bool wins = std::isnan(term) || (fold == Fold::kMax ? term > best.value : term < best.value);
-           if (best.seen == 0 || (wins && !std::isnan(best.value))) best = {best.seen, best.seen, static_cast<Wide>(term)};
+    for (const Best& best : fold_exactly(x, rows, Best{}, [=](Best&best, auto term) {
+           const bool wins =
+               std::isnan(term) || (fold == Fold::kMax ? term > best.value : term < best.value);
+           if (best.seen == 0 || (wins && !std::isnan(best.value)))
+             best = {best.seen, best.seen, static_cast<Wide>(term)};
            ++best.seen;
          })) {
       positions.push_back(best.position);
@@ -68,17 +73,26 @@ Signature arg_extreme(std::string name, Fold fold) {
     in.count_terms(rows.length(), x.size());
     return {Tensor::of_integers(index_type, rows.shape(), positions)};
   };
-  return {.name = std::move(name), .inputs = {data("x", "*"), axis("dim").or_none(), flag("keepdim")}, .dtypes = numbers(), .fold = fold,
-          .require = [](const Call& call, const Extents&, DType) { require_valid(along_dim(call).length() > 0, "an empty axis has no min or max"); },
+  return {.name = std::move(name),
+          .inputs = {data("x", "*"), axis("dim").or_none(), flag("keepdim")},
+          .dtypes = numbers(),
+          .fold = fold,
+          .require =
+              [](const Call& call, const Extents&, DType) {
+                require_valid(along_dim(call).length() > 0, "an empty axis has no min or max");
+              },
           .formula = formula};
 }
 
 void require_count(const Call& call, const Extents& extents, DType) {
   require_specified(call.tensor("x").rank() > 0, "a 0-d tensor has no axis");
-  require_valid(call.get<int64_t>("k") <= extents.at('#'), "k is more than the {} elements of the axis", extents.at('#'));
+  require_valid(call.get<int64_t>("k") <= extents.at('#'),
+                "k is more than the {} elements of the axis", extents.at('#'));
 }
 
-DType sum_type(DType data, std::optional<DType>, DType index_type) { return is_real(data) ? data : index_type; }
+DType sum_type(DType data, std::optional<DType>, DType index_type) {
+  return is_real(data) ? data : index_type;
+}
 
 }  // namespace
 
@@ -88,14 +102,34 @@ Signatures ordering() {
   const std::vector<Output> both{{"values"}, {"indices"}};
   return {arg_extreme("argmax", Fold::kMax),
           arg_extreme("argmin", Fold::kMin),
-          {.name = "sort", .inputs = {x, dim, flag("descending"), flag("stable")}, .outputs = both, .dtypes = numbers(), .fold = Fold::kElements,
-           .formula = [](Evaluator& in, const Call& call, DType index) { return first_in_order(in, call, along_dim(call).length(), call.get<bool>("descending"), index); },
+          {.name = "sort",
+           .inputs = {x, dim, flag("descending"), flag("stable")},
+           .outputs = both,
+           .dtypes = numbers(),
+           .fold = Fold::kElements,
+           .formula =
+               [](Evaluator& in, const Call& call, DType index) {
+                 return first_in_order(in, call, along_dim(call).length(),
+                                       call.get<bool>("descending"), index);
+               },
            .has_free_ties = [](const Call& call) { return !call.get<bool>("stable"); }},
-          {.name = "topk", .inputs = {x, shaping("k", Role::kCount).within(0, HUGE_VAL), dim, flag("largest")}, .outputs = both, .dtypes = numbers(), .fold = Fold::kElements,
+          {.name = "topk",
+           .inputs = {x, shaping("k", Role::kCount).within(0, HUGE_VAL), dim, flag("largest")},
+           .outputs = both,
+           .dtypes = numbers(),
+           .fold = Fold::kElements,
            .require = require_count,
-           .formula = [](Evaluator& in, const Call& call, DType index) { return first_in_order(in, call, call.get<int64_t>("k"), call.get<bool>("largest"), index); },
+           .formula =
+               [](Evaluator& in, const Call& call, DType index) {
+                 return first_in_order(in, call, call.get<int64_t>("k"), call.get<bool>("largest"),
+                                       index);
+               },
            .has_free_ties = [](const Call&) { return true; }},
-          {.name = "cumsum", .inputs = {x, dim}, .dtypes = numbers(), .fold = Fold::kSum, .result_type = sum_type,
+          {.name = "cumsum",
+           .inputs = {x, dim},
+           .dtypes = numbers(),
+           .fold = Fold::kSum,
+           .result_type = sum_type,
            .formula = [](Evaluator& in, const Call& call, DType index) -> Results {
              const Tensor& terms = call.tensor("x");
              return {in.scan(terms, along_dim(call), sum_type(terms.dtype(), {}, index))};

@@ -76,7 +76,8 @@ DType result_type(Reducer reducer, DType input, std::optional<DType> requested, 
     return reducer == Reducer::kCountNonzero ? index_type : DType::kBool;
   }
   const DType result = requested.value_or(is_real(input) ? input : index_type);
-  require_valid(std::ranges::count(set1_dtypes(), result) > 0, "dtype cannot be {}", name_of(result));
+  require_valid(std::ranges::count(set1_dtypes(), result) > 0, "dtype cannot be {}",
+                name_of(result));
   require_valid(is_real(result) || reducer != Reducer::kMean, "mean needs a real dtype, not {}",
                 name_of(requested.value_or(input)));
   require_valid(is_real(result) || reducer != Reducer::kNanSum || !is_real(input),
