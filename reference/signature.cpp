@@ -309,6 +309,8 @@ Extents extents_of(const Signature& signature, const Call& call) {
     }
   }
   if (binder.variadic) {
+    require_specified(!signature.needs_axis || !binder.variadic->empty(),
+                      "a 0-d tensor has no axis");
     const std::vector<bool> named = named_in(signature, call, std::ssize(*binder.variadic));
     binder.extents['*'] = binder.extents['#'] = 1;
     element_count(*binder.variadic);

@@ -34,13 +34,14 @@ struct Input : Parameter {
   // What a tensor holds, beyond what its type allows.
   enum class Holds {
     kAnything,
-    kDivisors,    // no integer is 0, nor -1 beside the lowest
-    kBitCounts,   // below the type's width
-    kNumbers,     // no NaN
-    kScales,      // above 0
-    kVariances,   // from 0 up
-    kParameters,  // anything, but most often of moderate size
-    kKeys,        // a mask that keeps something in each row
+    kDivisors,     // no integer is 0, nor -1 beside the lowest
+    kBitCounts,    // below the type's width
+    kNumbers,      // no NaN
+    kScales,       // above 0
+    kVariances,    // from 0 up
+    kParameters,   // anything, but most often of moderate size
+    kConvertible,  // values that fit the type that is asked for
+    kKeys,         // a mask that keeps something in each row
   };
   Role role = Role::kPlain;
   // Of a number or of each element, both ends included.
@@ -52,6 +53,11 @@ struct Input : Parameter {
   // Of a tensor that is neither data nor indices. uint8, if empty.
   std::vector<DType> types = {};
   bool may_be_shorter = false;  // than the first tensor, on the axes other than `along`
+  // The name of an optional input: none if this flag is set, or given if this tensor is none.
+  std::string excludes = {};
+  std::string instead_of = {};
+  // Optional: whether a sample goes with data of a type.
+  bool (*suits)(const Value& sample, DType data) = nullptr;
 
   Input or_none() const;
   // With one member set, as in with(&Input::along, 'J').
@@ -156,6 +162,10 @@ struct Signature {
 
   // Each element of the result comes from those at the same position.
   bool is_elementwise = false;
+  // A 0-d tensor is never sent.
+  bool needs_axis = false;
+  // Pairs of letters whose extents are often equal in real use.
+  std::string alike = {};
 
   // The first input in this role, or null.
   const Input* in_role(Input::Role role) const;

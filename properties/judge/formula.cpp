@@ -94,6 +94,14 @@ Judgement judge_formula(const Formula& formula, const std::vector<std::string>& 
   Evaluator first(contract, tier == Tier::kPrecise);
   first.asks_about_nan = std::ranges::any_of(outputs, has_nan);
   std::vector<Enclosure> results = results_by(first, formula, call, contract);
+  // A count of elements may depend on the route.
+  for (int route = 1; route <= first.forks && results[0].first_rows().empty() &&
+                      results[0].shape() != outputs[0]->shape();
+       ++route) {
+    Evaluator other(contract, tier == Tier::kPrecise, route);
+    std::vector<Enclosure> others = results_by(other, formula, call, contract);
+    if (others[0].shape() == outputs[0]->shape()) results = std::move(others);
+  }
   Verdict forms;
   for (size_t r = 0; r < results.size(); ++r) {
     Shape shape = results[r].shape();
@@ -120,6 +128,7 @@ Judgement judge_formula(const Formula& formula, const std::vector<std::string>& 
       Evaluator other(contract, tier == Tier::kPrecise, route);
       const std::vector<Interval> others =
           results_by(other, formula, call, contract)[r].intervals();
+      if (others.size() != intervals.size()) continue;
       for_each_centre<Wide>(*outputs[r], [&](int64_t flat, Wide value) {
         if (comparison.fit(value, others[flat]) < comparison.fit(value, intervals[flat])) {
           intervals[flat] = others[flat];

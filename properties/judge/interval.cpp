@@ -51,7 +51,11 @@ bool Comparison::admits(double value, const Interval& interval, Wide radius_scal
   if (low <= value && value <= high) return true;
   const Format& format = format_of(dtype_);
   if (std::isnan(value)) {
-    return last_.may_overflow_to_nan && (std::isinf(low) || std::isinf(high));
+    const bool is_flagged =
+        (interval.also & (Interval::kPlusInfinity | Interval::kMinusInfinity)) != 0;
+    return (!format.has_infinity && is_flagged) ||
+           ((last_.may_overflow_to_nan || !format.has_infinity) &&
+            (std::isinf(low) || std::isinf(high)));
   }
   if (std::abs(value) == format.largest && last_.may_saturate) {
     return value > 0 ? high > value : low < value;
@@ -107,6 +111,7 @@ std::string Comparison::expectation(const Interval& interval) const {
            text_of(interval.centre + interval.radius);
   }
   const auto [low, high] = ends(interval, kRadiusScale);
+  if (low == high && std::isinf(low) && !format_of(dtype_).has_infinity) return "nan";
   std::string text = number_text(dtype_, low);
   if (low < high) {
     text += " to " + number_text(dtype_, high);

@@ -48,7 +48,8 @@ Verdict judge_call(const Call& call, const Reply& reply, const Contract& contrac
   if (reply.status == kMisbehaved)
     return with_backend_text(Outcome::kFail, "misbehaved", "", reply);
   if (const auto reason = why_invalid(call, contract)) {
-    if (reply.status == kUnsupported) return {Outcome::kInconclusive, "invalid", {*reason}};
+    if (reply.status == kUnsupported || !must_be_refused(call, contract))
+      return {Outcome::kInconclusive, "invalid", {*reason}};
     return judge_invalid(op, call, reply, contract, *reason);
   }
   if (reply.status == kUnsupported) {
@@ -105,6 +106,17 @@ std::optional<std::string> why_invalid(const Call& call, const Contract& contrac
     return std::nullopt;
   } catch (const InvalidInput& error) {
     return error.what();
+  }
+}
+
+bool must_be_refused(const Call& call, const Contract& contract) {
+  try {
+    op_named(call.op).validate(call, contract);
+    return false;
+  } catch (const Unspecified&) {
+    return false;
+  } catch (const InvalidInput&) {
+    return true;
   }
 }
 

@@ -8,6 +8,7 @@
 #include "properties/reduction/laws.hpp"
 #include "properties/reduction/simplify.hpp"
 #include "properties/table/families.hpp"
+#include "properties/tensor/laws.hpp"
 
 namespace opconform {
 namespace reduction {
@@ -65,6 +66,7 @@ Op op_of(const std::string& name) {
   op.checks = checks_of(signature.fold);
   if (adds(signature.fold)) op.checks.push_back(tree_check());
   std::ranges::move(builder::crossed_checks(signature), std::back_inserter(op.checks));
+  if (adds(signature.fold)) op.checks.push_back(tensor::batch_invariant_check(signature));
   op.simplify = simpler_calls;
   op.features = features_of;
   return op;

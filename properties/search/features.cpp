@@ -65,7 +65,7 @@ std::set<std::string> features_of(const Case& test, const Declaration& declarati
     for (const Axis& axis : axes_of(call)) {
       for (const int64_t mark : {1 << 20, 1 << 16, 1 << 12, 1 << 8}) {
         if (axis.extent <= mark) continue;
-        features.insert(fmt::format("{} > {}", axis.name, mark));
+        features.insert(fmt::format("{} > {}", axis.name.substr(0, axis.name.find('=')), mark));
         break;
       }
     }

@@ -84,7 +84,9 @@ std::vector<Axis> tied_to(const Call& call, const Axis& axis) {
 // is often keyed by shape.
 void add_axis_moves(const Case& test, int64_t number, bool together, std::vector<Move>& moves) {
   int64_t position = 0;
-  for (const Axis& axis : axes_of(call_at(test, number))) {
+  std::vector<Axis> axes = axes_of(call_at(test, number));
+  if (!together) std::ranges::copy(equal_axes_of(call_at(test, number)), std::back_inserter(axes));
+  for (const Axis& axis : axes) {
     const auto add = [&](int64_t first, int64_t count) {
       const auto apply = [=](Case simpler) {
         for (int64_t other = 0; other < call_count(simpler); ++other) {
@@ -172,10 +174,10 @@ void add_tensor_moves(const Case& test, int64_t number, int64_t argument,
       return true;
     });
   }
-  const Parameter::Kind kind = op_named(call.op).parameters[argument].kind;
-  if (kind == Parameter::Kind::kBytes) return;
+  const Parameter& parameter = op_named(call.op).parameters[argument];
+  if (is_opaque(op_named(call.op), parameter)) return;
   std::vector<Edit> edits{kToZero};
-  if (kind == Parameter::Kind::kData) {
+  if (parameter.kind != Parameter::Kind::kIndex) {
     add(kWholeTensors, 1, fill_with_ones);
     edits.insert(edits.end(), {kToOne, kToWhole, kToEighths});
   }

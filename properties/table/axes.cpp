@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -16,18 +17,20 @@ namespace {
 // Empty for an axis that must stay as it is.
 std::string axis_name(const std::vector<Parameter>& parameters, const Parameter& parameter,
                       const Tensor& tensor, int64_t axis) {
-  const auto [first, count] = variadic_axes(parameter.axes, tensor.rank());
-  const bool is_variadic = first < std::ssize(parameter.axes);
-  if (is_variadic ? count < 0 : std::ssize(parameter.axes) != tensor.rank()) return "";
+  const std::string letters = parameter.axes_at(tensor.rank());
+  const auto [first, count] = variadic_axes(letters, tensor.rank());
+  const bool is_variadic = first < std::ssize(letters);
+  if (is_variadic ? count < 0 : std::ssize(letters) != tensor.rank()) return "";
   if (axis >= first && axis < first + count) {
     // Tensors share these axes from the last one back.
     const bool is_alone = std::ranges::count_if(parameters, [](const Parameter& other) {
-                            return other.axes.find_first_of("*~") != std::string::npos;
+                            return other.axes.find_first_of("*~?") != std::string::npos;
                           }) == 1;
     return is_alone ? fmt::format("{}[{}]", parameter.name, axis)
                     : fmt::format("...[{}]={}", axis - first - count, tensor.extent(axis));
   }
-  const char letter = parameter.axes[axis < first ? axis : axis - count + 1];
+  if (parameter.broadcasts && tensor.extent(axis) == 1) return "";
+  const char letter = letters[axis < first ? axis : axis - count + 1];
   return std::isalpha(letter) != 0 ? std::string{letter} : "";
 }
 
@@ -68,7 +71,38 @@ void repoint(Tensor& indices, int64_t first, int64_t count, int64_t new_extent) 
   }
 }
 
+constexpr const char* kEqualAxes = "=";
+
+// Of the axis of the first tensor that an attribute names, if there is one.
+std::optional<int64_t> named_extent(const Call& call) {
+  const std::shared_ptr<const Signature>& signature = op_named(call.op).signature;
+  const Input* naming = signature ? signature->in_role(Input::Role::kAxis) : nullptr;
+  if (naming == nullptr || !call.has(naming->name)) return std::nullopt;
+  const Tensor& x = std::get<Tensor>(call.args[0].value);
+  const int64_t dim = call.get<int64_t>(naming->name);
+  if (dim < -x.rank() || dim >= x.rank()) return std::nullopt;
+  return x.extent(dim < 0 ? dim + x.rank() : dim);
+}
+
 }  // namespace
+
+Axis axis_at(const Call& call, const Parameter& parameter, int64_t axis) {
+  const Tensor& tensor = call.tensor(parameter.name);
+  return {axis_name(op_named(call.op).parameters, parameter, tensor, axis), tensor.extent(axis)};
+}
+
+std::vector<Axis> equal_axes_of(const Call& call) {
+  std::vector<Axis> axes;
+  std::map<int64_t, int> uses;
+  for (const Argument& argument : call.args) {
+    const auto* tensor = std::get_if<Tensor>(&argument.value);
+    if (tensor == nullptr || op_named(call.op).opset == 1) continue;
+    for (const int64_t extent : tensor->shape()) {
+      if (extent > 1 && ++uses[extent] == 2) axes.push_back({kEqualAxes, extent});
+    }
+  }
+  return axes;
+}
 
 std::vector<Axis> axes_of(const Call& call) {
   std::vector<Axis> axes;
@@ -103,6 +137,7 @@ Call cut(Call call, const Axis& axis, int64_t first, int64_t count) {
   std::iota(kept.begin(), kept.begin() + first, 0);
   std::iota(kept.begin() + first, kept.end(), first + count);
   const std::vector<Parameter>& parameters = op_named(call.op).parameters;
+  const std::optional<int64_t> named = named_extent(call);
   for (const Parameter& parameter : parameters) {
     Value& value = call.at(parameter.name);
     if (std::holds_alternative<int64_t>(value) && parameter.axes == axis.name) {
@@ -111,12 +146,15 @@ Call cut(Call call, const Axis& axis, int64_t first, int64_t count) {
     auto* tensor = std::get_if<Tensor>(&value);
     if (tensor == nullptr) continue;
     for (int64_t i = 0; i < tensor->rank(); ++i) {
-      if (axis_name(parameters, parameter, *tensor, i) != axis.name) continue;
+      if (axis.name == kEqualAxes ? tensor->extent(i) != axis.extent
+                                  : axis_name(parameters, parameter, *tensor, i) != axis.name)
+        continue;
       Tensor smaller = tensor->take(i, kept);
       if (tensor->layout()) smaller.set_layout(carried_over(*tensor, smaller.shape()));
       *tensor = std::move(smaller);
     }
-    if (std::string(1, parameter.points_into) == axis.name) {
+    if (std::string(1, parameter.points_into) == axis.name ||
+        (parameter.points_into == '#' && named != named_extent(call))) {
       repoint(*tensor, first, count, std::ssize(kept));
     }
   }

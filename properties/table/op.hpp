@@ -102,6 +102,11 @@ const std::vector<Op>& all_ops();
 const Op& op_named(std::string_view name);
 const Law& law_named(std::string_view name);
 
+// Whether the tensor's bytes are no numbers to vary, as a serialised model's are not.
+inline bool is_opaque(const Op& op, const Parameter& parameter) {
+  return parameter.kind == Parameter::Kind::kBytes && op.opset == 1;
+}
+
 // Throws UserError unless the call has its op's parameters, in order and each of its kind.
 void check_signature(const Call& call);
 

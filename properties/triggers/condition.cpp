@@ -9,6 +9,7 @@
 #include "properties/search/features.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform {
 namespace {
@@ -16,9 +17,11 @@ namespace {
 // The terms in one result, where an argument names the axes that are folded. Otherwise, and for a
 // call whose axes make no sense, the longest axis.
 int64_t length_of(const Call& call, const Tensor& tensor) {
-  const auto dims = std::ranges::find(call.args, "dims", &Argument::name);
-  if (dims == call.args.end()) return tensor.rank() == 0 ? 1 : std::ranges::max(tensor.shape());
-  const auto* axes = std::get_if<IntList>(&dims->value);
+  const std::shared_ptr<const Signature>& signature = op_named(call.op).signature;
+  const Input* naming = signature ? signature->in_role(Input::Role::kAxes) : nullptr;
+  if (naming == nullptr || signature->fold == Fold::kElements)
+    return tensor.rank() == 0 ? 1 : std::ranges::max(tensor.shape());
+  const auto* axes = std::get_if<IntList>(&call.at(naming->name));
   int64_t terms = 1;
   for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
     const auto names_it = [&](int64_t dim) { return dim == axis || dim == axis - tensor.rank(); };
@@ -58,7 +61,7 @@ void add_call(const Call& call, Facts& facts) {
     const auto* tensor = std::get_if<Tensor>(&value);
     if (tensor) add_layout(*tensor, facts);
     // The length of a serialised model is no size of the call's.
-    if (tensor && parameters[i].kind != Parameter::Kind::kBytes) add_sizes(call, *tensor, facts);
+    if (tensor && !is_opaque(op_named(call.op), parameters[i])) add_sizes(call, *tensor, facts);
     if (const auto* integer = std::get_if<int64_t>(&value)) state(*integer);
     if (const auto* truth = std::get_if<bool>(&value)) state(*truth);
     if (const auto* word = std::get_if<std::string>(&value)) state(*word);
@@ -92,15 +95,34 @@ std::vector<std::string> words_of(std::string text) {
 }  // namespace
 
 const std::vector<NamedCondition>& named_conditions() {
-  static const std::vector<NamedCondition> conditions{
-      {"view", true},         {"broadcast", true},        {"reversed", true},
-      {"overlapping", true},  {"one tensor twice", true}, {"nan", true},
-      {"infinity", true},     {"subnormal", true},        {"empty", true},
-      {"invalid", true},      {"sequence", true},         {"inner axis", true},
-      {"middle axis", true},  {"outer axis", true},       {"non-adjacent axes", true},
-      {"negative dim", true}, {"unsorted dims", true},    {"all axes", false},
-      {"inner knot", false},  {"edgeless batch", false},  {"lone node or edge", false},
-      {"full batch", false},  {"over-size batch", false}};
+  static const std::vector<NamedCondition> conditions{{"view", true},
+                                                      {"broadcast", true},
+                                                      {"reversed", true},
+                                                      {"overlapping", true},
+                                                      {"one tensor twice", true},
+                                                      {"nan", true},
+                                                      {"infinity", true},
+                                                      {"subnormal", true},
+                                                      {"empty", true},
+                                                      {"invalid", true},
+                                                      {"sequence", true},
+                                                      {"inner axis", true},
+                                                      {"middle axis", true},
+                                                      {"outer axis", true},
+                                                      {"non-adjacent axes", true},
+                                                      {"negative dim", true},
+                                                      {"unsorted dims", true},
+                                                      {"unlike shapes", true},
+                                                      {"grouped", true},
+                                                      {"stepped windows", true},
+                                                      {"dilated", true},
+                                                      {"padded", true},
+                                                      {"all axes", false},
+                                                      {"inner knot", false},
+                                                      {"edgeless batch", false},
+                                                      {"lone node or edge", false},
+                                                      {"full batch", false},
+                                                      {"over-size batch", false}};
   return conditions;
 }
 

@@ -8,6 +8,7 @@
 
 #include "properties/judge/judge.hpp"
 #include "properties/table/op.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform {
 namespace {
@@ -46,6 +47,16 @@ void to_ones(Tensor& tensor) {
     const bool is_subnormal = value != 0 && std::abs(value) < smallest_normal;
     if ((is_subnormal ? FP_SUBNORMAL : std::fpclassify(value)) == kClass) tensor.set_real(flat, 1);
   }
+}
+
+// A word that must be given, unless it is the first of those that the shrinker tries.
+std::optional<std::string> unusual_word(const Call& call, const std::string& name) {
+  const Op& op = op_named(call.op);
+  const auto* word = std::get_if<std::string>(&call.at(name));
+  if (word == nullptr || op.opset == 1) return std::nullopt;
+  const std::vector<Value>& samples =
+      std::ranges::find(op.signature->inputs, name, &Input::name)->samples;
+  return samples.empty() || samples[0] != call.at(name) ? std::optional(*word) : std::nullopt;
 }
 
 std::vector<Choice> choices_of(const Op& op) {
@@ -92,6 +103,8 @@ Conditions trigger_of(const Case& smallest, const Declaration& declaration) {
       trigger.push_back({parameter.name + " given"});
     }
     if (parameter.kind == Parameter::Kind::kBool) trigger.push_back({parameter.name + " = true"});
+    if (const auto word = unusual_word(smallest.calls[0], parameter.name))
+      trigger.push_back({parameter.name + " = " + *word});
   }
   const auto add_size = [&](const char* name, int64_t most_plain) {
     const bool is_needed = facts.sizes[name] > most_plain;

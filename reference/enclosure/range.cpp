@@ -183,7 +183,7 @@ Range Calculator::rounded(Range x, int times) const {
     if (x.low < -step.largest) overflows |= Doubt::kMinusInfinity;
   }
   if (overflows == 0) return x;
-  x.also |= overflows | (step.may_overflow_to_nan ? Doubt::kNan : 0);
+  x.also |= overflows | (step.may_overflow_to_nan ? Doubt::kNan : 0U);
   if (!step.may_saturate && !step.may_round_inward) return x;
   if ((overflows & Doubt::kPlusInfinity) != 0) x.include(step.largest);
   if ((overflows & Doubt::kMinusInfinity) != 0) x.include(-step.largest);

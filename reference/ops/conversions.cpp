@@ -35,7 +35,7 @@ Results cast(Evaluator& in, const Call& call, DType) {
                 if (has_detour) return either(*from, static_cast<float>(value));
                 if (is_real(to)) return *from;
                 Range truncated = converts_to(to, value) ? std::trunc(value) : 0;
-                truncated.also = converts_to(to, value) ? 0 : Doubt::kAnyFinite;
+                truncated.also = converts_to(to, value) ? 0U : Doubt::kAnyFinite;
                 return truncated;
               })};
 }
@@ -86,7 +86,7 @@ Signatures conversions() {
   const Input scale = side("scale", "?", {kFloat32}).as(Role::kNamedShape).holding(Holds::kScales);
   const Input dim = axis("dim").or_none();
   return {{.name = "cast",
-           .inputs = {data("x", "~"), type("dtype")},
+           .inputs = {data("x", "~").holding(Holds::kConvertible), type("dtype")},
            .dtypes = all_dtypes(),
            .fold = Fold::kElements,
            .require = require_fitting,

@@ -213,8 +213,10 @@ Results where(Evaluator&, const Call& call, DType) {
 
 Signature clamp() {
   Signature signature = op(
-      "clamp", {data("x", "~"), data("min", "~").or_none(), data("max", "~").or_none()}, kSelects,
-      [](const Range* x) { return smaller(larger(x[0], x[1]), x[2]); },
+      "clamp",
+      {data("x", "~"), data("min", "~").or_none().with(&Input::instead_of, "max"),
+       data("max", "~").or_none()},
+      kSelects, [](const Range* x) { return smaller(larger(x[0], x[1]), x[2]); },
       [](const int64_t* x) { return std::min(std::max(x[0], x[1]), x[2]); });
   signature.require = [](const Call& call, const Extents&, DType) {
     require_valid(call.has("min") || call.has("max"), "min and max are both none");

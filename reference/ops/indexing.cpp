@@ -107,10 +107,6 @@ Results concat(Evaluator&, const Call& call, DType) {
   return {std::move(joined)};
 }
 
-void require_axes(const Call& call, const Extents&, DType) {
-  require_specified(std::get<Tensor>(call.args[0].value).rank() > 0, "a 0-d tensor has no axis");
-}
-
 Results slice(Evaluator&, const Call& call, DType) {
   const int64_t extent = call.tensor("x").extent(axis_of(call));
   const auto bound = [&](const char* name, int64_t otherwise) {
@@ -174,16 +170,22 @@ Shape padded_shape(const Call& call) {
   return shape;
 }
 
+bool holds_value(const Value& given, DType dtype) {
+  const double value = std::get<double>(given);
+  if (!is_real(dtype) && !converts_to(dtype, value)) return false;
+  return std::isnan(value) || Tensor::of_reals(dtype, {}, {value}).real(0) == value;
+}
+
+bool has_mode(const Value& mode, DType dtype) {
+  return is_real(dtype) || std::get<std::string>(mode) == "constant";
+}
+
 void require_padding(const Call& call, const Extents&, DType) {
   const Tensor& x = call.tensor("x");
   const Shape shape = padded_shape(call);
   require_within_limits(shape);
   require_specified(element_count(shape) > 0, "the result is empty");
-  const double value = call.get<double>("value");
-  const bool fits = is_real(x.dtype()) || converts_to(x.dtype(), value);
-  require_specified(
-      std::isnan(value) ? fits : fits && Tensor::of_reals(x.dtype(), {}, {value}).real(0) == value,
-      "the type cannot hold the value");
+  require_specified(holds_value(call.at("value"), x.dtype()), "the type cannot hold the value");
   const std::string& mode = call.get<std::string>("mode");
   if (mode == "constant") return;
   require_specified(is_real(x.dtype()) && x.rank() >= 3 && x.rank() <= 5 && x.size() > 0 &&
@@ -226,6 +228,11 @@ Signature moving(std::string name, std::vector<Input> inputs, Formula formula, R
           .fixes_zeros = true};
 }
 
+Signature with_axis(Signature signature) {
+  signature.needs_axis = true;
+  return signature;
+}
+
 Signature adding(std::string name, std::vector<Input> inputs, Formula formula, Rule require) {
   return {.name = std::move(name),
           .inputs = std::move(inputs),
@@ -252,44 +259,45 @@ Signatures indexing() {
   const Input step = integer("step", 1, 3)
                          .within(1, HUGE_VAL)
                          .with(&Input::samples, {int64_t{1}, int64_t{2}, int64_t{3}, int64_t{16}});
-  return {moving("gather", {x, dim, each},
-                 [](Evaluator&, const Call& call, DType) -> Results {
-                   return {gathered(call.tensor("x"), call.tensor("index").shape(),
-                                    indexed_positions(call))};
-                 }),
-          moving("index_select", {x, dim, slices}, index_select, require_selection),
-          adding("scatter_add", {x, dim, each, data("source", "?")}, scatter_add, require_source),
-          adding(
-              "index_add", {x, dim, slices, beside("source", 'J')},
-              [](Evaluator& in, const Call& call, DType) {
-                return added(in, call.tensor("x"), call.tensor("source"),
-                             selected_positions(call, call.tensor("index").integers()));
-              },
-              require_selection),
-          {.name = "nonzero",
-           .inputs = {x},
-           .dtypes = numbers_and_bool(),
-           .fold = Fold::kElements,
-           .formula = nonzero},
-          moving("concat", {data("a", "*"), beside("b", 'J'), beside("c", 'L').or_none(), dim},
-                 concat, require_axes),
-          moving("slice",
-                 {x, dim, shaping("start", Role::kBound).or_none(),
-                  shaping("stop", Role::kBound).or_none(), step},
-                 slice, require_axes),
-          moving("flip", {x, axes("dims")}, flip),
-          moving("permute", {x, shaping("dims", Role::kPermutation)}, permute, require_permutation),
-          moving(
-              "reshape", {x, shaping("shape", Role::kNewShape).within(-1, kMaxElements)},
-              [](Evaluator&, const Call& call, DType) -> Results {
-                return {call.tensor("x").reshaped(new_shape(call))};
-              },
-              [](const Call& call, const Extents&, DType) { new_shape(call); }),
-          moving("pad",
-                 {x, margin("before"), margin("after"),
-                  word("mode", {"constant", "reflect", "replicate"}),
-                  number("value", {0, 1, -2.5, -HUGE_VAL})},
-                 pad, require_padding)};
+  return {
+      moving("gather", {x, dim, each},
+             [](Evaluator&, const Call& call, DType) -> Results {
+               return {gathered(call.tensor("x"), call.tensor("index").shape(),
+                                indexed_positions(call))};
+             }),
+      moving("index_select", {x, dim, slices}, index_select, require_selection),
+      adding("scatter_add", {x, dim, each, data("source", "?")}, scatter_add, require_source),
+      adding(
+          "index_add", {x, dim, slices, beside("source", 'J')},
+          [](Evaluator& in, const Call& call, DType) {
+            return added(in, call.tensor("x"), call.tensor("source"),
+                         selected_positions(call, call.tensor("index").integers()));
+          },
+          require_selection),
+      {.name = "nonzero",
+       .inputs = {x},
+       .dtypes = numbers_and_bool(),
+       .fold = Fold::kElements,
+       .formula = nonzero},
+      with_axis(moving(
+          "concat", {data("a", "*"), beside("b", 'J'), beside("c", 'L').or_none(), dim}, concat)),
+      with_axis(moving("slice",
+                       {x, dim, shaping("start", Role::kBound).or_none(),
+                        shaping("stop", Role::kBound).or_none(), step},
+                       slice)),
+      moving("flip", {x, axes("dims")}, flip),
+      moving("permute", {x, shaping("dims", Role::kPermutation)}, permute, require_permutation),
+      moving(
+          "reshape", {x, shaping("shape", Role::kNewShape).within(-1, kMaxElements)},
+          [](Evaluator&, const Call& call, DType) -> Results {
+            return {call.tensor("x").reshaped(new_shape(call))};
+          },
+          [](const Call& call, const Extents&, DType) { new_shape(call); }),
+      moving("pad",
+             {x, margin("before"), margin("after"),
+              word("mode", {"constant", "reflect", "replicate"}).with(&Input::suits, has_mode),
+              number("value", {0, 1, -2.5, -7, -HUGE_VAL}).with(&Input::suits, holds_value)},
+             pad, require_padding)};
 }
 
 }  // namespace opconform::ops

@@ -85,7 +85,6 @@ Signature arg_extreme(std::string name, Fold fold) {
 }
 
 void require_count(const Call& call, const Extents& extents, DType) {
-  require_specified(call.tensor("x").rank() > 0, "a 0-d tensor has no axis");
   require_valid(call.get<int64_t>("k") <= extents.at('#'),
                 "k is more than the {} elements of the axis", extents.at('#'));
 }
@@ -124,7 +123,8 @@ Signatures ordering() {
                  return first_in_order(in, call, call.get<int64_t>("k"), call.get<bool>("largest"),
                                        index);
                },
-           .has_free_ties = [](const Call&) { return true; }},
+           .has_free_ties = [](const Call&) { return true; },
+           .needs_axis = true},
           {.name = "cumsum",
            .inputs = {x, dim},
            .dtypes = numbers(),

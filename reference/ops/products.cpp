@@ -188,7 +188,8 @@ Signatures products() {
            .rows = "M"},
           {.name = "attention",
            .inputs = {data("query", "BHLE"), data("key", "BGSE"), data("value", "BGSV"), mask,
-                      flag("causal"), number("scale", {0.25, 0.3, 1}).or_none()},
+                      flag("causal").with(&Input::excludes, "mask"),
+                      number("scale", {0.25, 0.3, 1}).or_none()},
            .outputs = {{"out", "BHLV"}},
            .dtypes = real_dtypes(),
            .fold = Fold::kAttention,
@@ -197,7 +198,8 @@ Signatures products() {
            .require = require_attention,
            .formula = attention,
            .multiple = "HG",
-           .rows = "BL"}};
+           .rows = "BL",
+           .alike = "EVLS"}};
 }
 
 }  // namespace opconform::ops

@@ -46,7 +46,8 @@ Signature signature_of(const std::string& op) {
       .require = [](const Call& call, const Extents&, DType index) { reduction_of(call, index); },
       .result_type = std::bind_front(result_type, reducer_named(op)),
       .formula = [](Evaluator& in, const Call& call,
-                    DType index) { return std::vector{enclose(in, reduction_of(call, index))}; }};
+                    DType index) { return std::vector{enclose(in, reduction_of(call, index))}; },
+      .rows = "*"};
 }
 
 const std::vector<std::string>& op_names() {

@@ -6,7 +6,9 @@
 #include "properties/generate/builder/invalid.hpp"
 #include "properties/generate/builder/layouts.hpp"
 #include "properties/generate/builder/sketch.hpp"
+#include "properties/generate/values/attention.hpp"
 #include "properties/generate/values/indices.hpp"
+#include "properties/generate/values/operands.hpp"
 #include "properties/generate/values/rows.hpp"
 
 namespace opconform::builder {
@@ -34,10 +36,8 @@ class Builder {
     Call call = sketch.call;
     for (const Input& input : signature_.inputs) {
       if (!input.is_tensor() || !call.has(input.name) || input.role == Role::kFactors) continue;
-      const DType dtype = input.kind == Kind::kData    ? draw_.setting.dtype
-                          : input.kind == Kind::kIndex ? DType::kInt64
-                                                       : DType::kUInt8;
-      call.at(input.name) = Tensor(dtype, sketch.shapes.at(input.name));
+      const DType dtype = chosen_.get(input.name + " type", types_of(input, draw_.setting)[0]);
+      call.at(input.name) = blank_for(input, dtype, sketch.shapes.at(input.name));
     }
     if (habits_.complete) {
       call = habits_.complete(draw_, call);
@@ -46,7 +46,7 @@ class Builder {
     } else {
       fill(call);
     }
-    bool may_be_spoilt = habits_.complete != nullptr;
+    bool may_be_spoilt = habits_.complete != nullptr || signature_.opset > 1;
     for (const auto& [name, layout] : sketch.layouts) {
       Tensor& tensor = call.tensor(name);
       const bool is_as_sketched = tensor.shape() == sketch.shapes.at(name);
@@ -85,6 +85,8 @@ class Builder {
       if (input.points_into != 0) {
         tensor = draw_indices(draw_.data, chosen_.get<Pattern>("indices"), tensor.shape(),
                               extents.at(input.points_into), input.axes[0] == '2');
+      } else if (signature_.opset > 1) {
+        continue;
       } else if (input.kind == Kind::kBytes) {
         for (std::byte& byte : tensor.bytes()) byte = static_cast<std::byte>(draw_.integer(0, 1));
       } else if (input.kind == Kind::kData && signature_.fold != Fold::kProducts) {
@@ -92,8 +94,13 @@ class Builder {
                   result_type(call), chosen_.get<Filler>("values"), chosen_.get<bool>("rows"));
       }
     }
-    if (signature_.fold != Fold::kProducts) return;
-    fill_factors(draw_, signature_, call, chosen_, habits_.fill_ranged);
+    if (signature_.fold == Fold::kProducts) {
+      fill_factors(draw_, signature_, call, chosen_, habits_.fill_ranged);
+    } else if (signature_.fold == Fold::kAttention) {
+      fill_attention(draw_.data, call, chosen_);
+    } else if (signature_.opset > 1) {
+      fill_operands(draw_, signature_, call, result_type(call), chosen_);
+    }
   }
 
   DType result_type(const Call& call) const {
@@ -118,6 +125,11 @@ class Builder {
       if (signature_.inputs[i].role == Role::kAxes && value != Value{}) {
         for (int64_t& dim : std::get<IntList>(value)) dim += step;
       }
+      if (const Input& input = signature_.inputs[i]; signature_.opset > 1) {
+        if (input.samples.size() > 2 || input.kind == Kind::kString)
+          value = input.samples.empty() ? value : draw_.pick(input.samples);
+        if (input.role == Role::kWindow) std::get<IntList>(value).back() += step;
+      }
       if (value != call.args[i].value && is_valid(other, draw_.setting) &&
           !is_costlier(other, call)) {
         return other;
@@ -141,8 +153,12 @@ class Builder {
 }  // namespace
 
 Case build_case(Draw& draw, const Signature& signature, const Habits& habits, const Table& table,
-                const Row& row) {
+                Row row) {
   for (int attempt = 0; attempt < 100 * kAttempts; ++attempt) {
+    // Its options may rule each other out in a way that the table does not know. The report then
+    // lists their pair as missed.
+    if (attempt > 2 * kAttempts && signature.opset > 1)
+      row[draw.integer(0, std::ssize(row) - 1)] = kOpen;
     const Row full = completed(table, row, draw.bits());
     const Chosen chosen(table, full);
     const Builder builder(draw, signature, habits, chosen);

@@ -7,6 +7,6 @@ namespace opconform::builder {
 
 // The row's open choices are drawn, and drawn again if the row's own cannot be met with them.
 Case build_case(Draw& draw, const Signature& signature, const Habits& habits, const Table& table,
-                const Row& row);
+                Row row);
 
 }  // namespace opconform::builder

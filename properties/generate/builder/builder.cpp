@@ -71,7 +71,9 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
       turn += 3 * cell.choice + cell.option;
     }
     if (size == 1) return cost == Cost::kLow;
-    if (!has_view || (cost == Cost::kHighest && (!picks_a_kernel || precedence > 1))) return false;
+    if (!has_view || cost == Cost::kOnce ||
+        (cost == Cost::kHighest && (!picks_a_kernel || precedence > 1)))
+      return false;
     if (cost != Cost::kLow && has_rare_values) return turn % hands == 0;
     if (precedence == 0) return true;
     if (precedence == 1) return !is_apart || turn % hands == 0;
@@ -93,7 +95,7 @@ void add_further_meetings(const Table& table, const std::vector<Combination>& pa
     const std::string& choice = table[cell.choice].name;
     const Option& option = table[cell.choice].options[cell.option];
     if (choice == "size")
-      return option.cost != Cost::kHighest && std::any_cast<Size>(option.meaning).fit;
+      return option.cost < Cost::kHighest && std::any_cast<Size>(option.meaning).fit;
     return choice == "layout" ||
            ((choice == "rank" || choice == "axes of 1") && option.stands_apart);
   };
@@ -162,6 +164,12 @@ class Planner {
       return row[0] == kOpen || table[0].options[row[0]].cost != Cost::kLow;
     });
     if (size > 1 && precedence_of(setting) == 0) repeat_listed_sizes(table, rows);
+    for (int option = 0; option < std::ssize(table[0].options); ++option) {
+      if (table[0].options[option].cost != Cost::kOnce || size == 1 || views_ != Views::kNone ||
+          precedence_of(setting) > 0)
+        continue;
+      rows.emplace_back(table.size(), kOpen)[0] = option;
+    }
     return {std::move(table), std::move(rows)};
   }
 
@@ -173,19 +181,14 @@ class Planner {
   std::map<Key, Plan> plans_;
 };
 
-// Cases of one valid call each, all of whose choices are left to the seed.
-Generator plain_calls(const Signature& signature, const Habits& habits,
-                      const std::vector<std::string>& sizes, bool in_views) {
-  return [=](Draw& draw) {
-    const bool views = in_views && draw.setting.contract.strided && draw.chance(0.4);
-    Table table = table_for(signature, draw.setting, views ? Views::kStrided : Views::kNone);
-    keep(table, "size", sizes);
-    keep(table, "values", {"sharp", "exact"});
-    keep(table, "minor axes", {"1 to 3"});
-    keep(table, "history", {"fresh"});
-    keep(table, "tensors", {"distinct"});
-    return build_case(draw, signature, habits, table, Row(table.size(), kOpen));
-  };
+// Whether any call of the op is invalid, its types aside.
+bool has_rules(const Signature& signature) {
+  return std::ranges::any_of(signature.inputs, [&](const Input& input) {
+    const bool is_second_tensor = input.is_tensor() && &input != signature.inputs.data();
+    return is_second_tensor || input.range ||
+           (input.role != Input::Role::kPlain && input.role != Input::Role::kType) ||
+           (input.kind == Parameter::Kind::kString && !input.samples.empty());
+  });
 }
 
 CheckKind crossed_invalid(const Signature& signature, const Habits& habits) {
@@ -253,6 +256,24 @@ CheckKind covering_check(std::string name, std::string purpose, const Signature&
 
 }  // namespace
 
+Generator plain_calls(const Signature& signature, const Habits& habits,
+                      const std::vector<std::string>& sizes, bool in_views) {
+  return [=](Draw& draw) {
+    const bool views = in_views && draw.setting.contract.strided && draw.chance(0.4);
+    Table table = table_for(signature, draw.setting, views ? Views::kStrided : Views::kNone);
+    keep(table, "size", sizes);
+    keep(table, "minor axes", {"1 to 3"});
+    keep(table, "history", {"fresh"});
+    keep(table, "tensors", {"distinct"});
+    if (habits.values) {
+      habits.values(table);
+    } else {
+      keep(table, "values", {"sharp", "exact"});
+    }
+    return build_case(draw, signature, habits, table, Row(table.size(), kOpen));
+  };
+}
+
 std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& habits) {
   std::vector<CheckKind> kinds{
       covering_check("crossed", "Every pair of the case builder's choices, in dense tensors.",
@@ -263,7 +284,8 @@ std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& 
       covering_check("any_strides", "Reversed and overlapping views with every other choice.",
                      signature, habits, Views::kAnyStrides)};
   if (!habits.complete) {
-    kinds.insert(kinds.end(), {crossed_invalid(signature, habits), repetition(signature, habits)});
+    if (has_rules(signature)) kinds.push_back(crossed_invalid(signature, habits));
+    kinds.push_back(repetition(signature, habits));
   }
   for (CheckKind& kind : kinds) kind.opset = 2;
   return kinds;
@@ -278,6 +300,7 @@ Op op_from(const Signature& signature) {
             [shared](const Call& call, const Contract& contract) {
               validate(*shared, call, contract.index_type());
             },
+        .opset = signature.opset,
         .signature = shared};
   for (const Output& output : signature.outputs) op.results.push_back(output.name);
   if (signature.formula) {

@@ -17,12 +17,18 @@ struct Habits {
   std::string law = {};
   // Takes out of the table what the op cannot be sent.
   std::function<void(Table&)> restrict = {};
+  // For plain_calls: picks the values, in place of the sharpest ones.
+  std::function<void(Table&)> values = {};
 };
 
 // The kinds of op set 2. "crossed", "crossed_views" and "any_strides" cover every pair of the
 // table's options, or every triple at deep effort. Unless the op completes its own calls,
 // "crossed_invalid" and "repetition" follow.
 std::vector<CheckKind> crossed_checks(const Signature& signature, const Habits& habits = {});
+
+// Cases of one valid call each, in the sizes that match these globs. The seed makes every choice.
+Generator plain_calls(const Signature& signature, const Habits& habits,
+                      const std::vector<std::string>& sizes, bool in_views);
 
 // The place of the setting's type among the op's, from 0 for the one that gets most work.
 int64_t precedence_of(const Setting& setting);

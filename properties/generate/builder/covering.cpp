@@ -126,6 +126,8 @@ Row completed(const Table& table, Row row, uint64_t seed) {
       possible.push_back(option);
       if (is_free || !candidate.stands_apart) usual.insert(usual.end(), candidate.weight, option);
     }
+    // Options that can meet in pairs may still leave a third choice nothing.
+    if (possible.empty()) possible.push_back(0);
     const rc::Gen<int> generator = rc::gen::elementOf(usual.empty() ? possible : usual);
     row[choice] = generator(random.split()).value();
     cells.push_back({choice, row[choice]});

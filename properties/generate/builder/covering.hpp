@@ -8,7 +8,8 @@
 
 namespace opconform::builder {
 
-enum class Cost { kLow, kHigh, kHighest };
+// An option of the last sort meets no other by plan, and is sent once.
+enum class Cost { kLow, kHigh, kHighest, kOnce };
 
 struct Option {
   std::string name;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform::builder {
@@ -58,12 +59,26 @@ std::vector<Spoiler> spoilers_of(Draw& draw, const Signature& signature, const C
       tensor.set_layout(tensor.layout());
     });
   }
-  if (input.kind == Kind::kBytes) {
+  if (input.kind == Kind::kString && !input.samples.empty()) replace(std::string("unknown"));
+  if (input.role == Role::kCount) replace(extents_of(signature, call).at('#') + 1);
+  if (input.role == Role::kTrailing) replace(call.tensor(signature.inputs[0].name).rank() + 1);
+  if (input.role == Role::kGroups) replace(extents_of(signature, call).at('C') + 1);
+  if (input.kind == Kind::kList && input.role != Role::kAxes) {
+    IntList list = call.get<IntList>(input.name);
+    list.push_back(2);
+    replace(list);
+    list.pop_back();
+    if (!list.empty()) list.back() = input.range ? std::llround(input.range->first) - 1 : list[0];
+    replace(list);
+  }
+  if (input.kind == Kind::kBytes && input.range) {
     // A switch may bring a rule into force.
     spoilers.emplace_back(
         [](Value& value) { std::ranges::fill(std::get<Tensor>(value).bytes(), std::byte{1}); });
   }
-  if (!input.is_tensor() || input.optional || call.tensor(input.name).rank() == 0) return spoilers;
+  if (!input.is_tensor() || (input.optional && signature.opset == 1) ||
+      call.tensor(input.name).rank() == 0)
+    return spoilers;
   spoilers.emplace_back([&](Value& value) {
     auto& tensor = std::get<Tensor>(value);
     const int64_t axis = draw.integer(0, tensor.rank() - 1);
@@ -87,6 +102,8 @@ bool is_valid(const Call& call, const Setting& setting) {
     return true;
   } catch (const InvalidInput&) {
     return false;
+  } catch (const UserError&) {
+    return false;  // past the limits
   }
 }
 
@@ -100,7 +117,7 @@ std::optional<Call> spoilt(Draw& draw, const Signature& signature, const Call& v
     const auto& [name, spoil] = spoilers[(draw.index + turn) % spoilers.size()];
     Call call = valid;
     spoil(call.at(name));
-    if (!is_valid(call, draw.setting)) return call;
+    if (must_be_refused(call, draw.setting.contract)) return call;
   }
   return std::nullopt;
 }

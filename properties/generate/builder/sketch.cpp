@@ -6,6 +6,8 @@
 #include <iterator>
 #include <numeric>
 
+#include "properties/generate/builder/arrange.hpp"
+#include "properties/generate/builder/cost.hpp"
 #include "properties/generate/builder/extents.hpp"
 #include "properties/generate/builder/layouts.hpp"
 
@@ -38,6 +40,9 @@ class Sketcher {
       sketch_.call.args.push_back({input.name, first_value_of(input)});
     }
     choose_viewed();
+    if (signature_.in_role(Role::kWindow) != nullptr) {
+      windows_.emplace(draw_, signature_, chosen_, chosen_.get<Span>("rank").low);
+    }
     draw_extents();
     for (const auto& [letter, extent] : size_.fixed) {
       if (holds(free_, letter)) extents_[letter] = extent;
@@ -45,11 +50,19 @@ class Sketcher {
     }
     keep_to_budget();
     if (fit_ == Fit::kEqual) make_two_equal();
+    make_alike();
+    sketch_.call = with_groups(draw_, signature_, chosen_, std::move(sketch_.call), extents_);
     if (chosen_.get<bool>("tensors")) make_twins();
     if (factors_ != nullptr) draw_factors(largest_factor);
     if (extents_.contains('*')) draw_variadic_axes();
     derive();
+    sketch_.shapes = arrange(draw_, signature_, chosen_, extents_, windows_, group_, sketch_.call);
     for (const Input& input : signature_.inputs) settle(input);
+    if (const auto& twins = sketch_.call.twins;
+        !twins.empty() && sketch_.shapes[twins[0]] != sketch_.shapes[twins[1]]) {
+      sketch_.call.twins.clear();
+      sketch_.unmet.insert("tensors");
+    }
     return std::move(sketch_);
   }
 
@@ -65,6 +78,7 @@ class Sketcher {
       return std::string(name_of(draw_.pick(types_for(signature_, draw_.setting, asked))));
     }
     if (input.is_tensor() && !input.optional) return Tensor();
+    if (!input.is_tensor() && input.role > Role::kFactors) return None{};
     const Value value = chosen_.get(input.name, Value{true});
     return input.is_tensor() && value != Value{} ? Tensor() : value;
   }
@@ -89,15 +103,21 @@ class Sketcher {
   // An index and what it points into are long together in real use.
   bool is_linked(char one, char other) const {
     return std::ranges::any_of(signature_.inputs, [&](const Input& input) {
-      const char along =
-          input.points_into == 0 ? '\0' : input.axes[input.axes.find_first_not_of("2")];
+      const char along = input.points_into == 0 ? '\0'
+                         : input.along != 0     ? input.along
+                                                : input.axes[input.axes.find_first_not_of("2")];
       return std::minmax(one, other) == std::minmax(along, input.points_into);
     });
   }
 
   void draw_extents() {
     if (holds(free_, '#') && !holds(placement_.pattern, '*')) pin('*');
-    focus_ = size_.axis;
+    if (chosen_.get<Span>("rank", {1, 1}).high == 0) pin('*');
+    for (const char letter : chosen_.get<Thin>("thin axis").letters) pin(letter);
+    focus_ = holds(free_, size_.axis) || signature_.opset == 1 ? size_.axis : '\0';
+    // A batch may be empty where nothing else may.
+    if (signature_.opset > 1 && size_.focus.high == 0 && size_.listed.empty())
+      focus_ = pick_among(free_, "");
     if (focus_ == 0 && holds(free_, '#') && draw_.chance(0.4)) focus_ = '#';
     if (focus_ == 0) focus_ = pick_among(free_, signature_.minor);
     if (view_ == View::kUnitStrides && !holds(free_, '*')) {
@@ -107,7 +127,8 @@ class Sketcher {
     }
     // A model often runs on one row, or has one output, and libraries have kernels for that.
     const bool may_be_thin = !size_.listed.empty() && size_.second.low < size_.second.high;
-    if (may_be_thin && !holds(free_, '*') && free_.size() > 2 && draw_.chance(0.3)) {
+    if (may_be_thin && !holds(free_, '*') && free_.size() > 2 && signature_.opset == 1 &&
+        draw_.chance(0.3)) {
       pin(pick_among(free_, {focus_}));
     }
     second_ = pick_among(free_, signature_.minor + focus_);
@@ -118,10 +139,16 @@ class Sketcher {
     }
     extents_[focus_] =
         size_.listed.empty() ? draw_extent(draw_, size_.focus, fit_) : draw_.pick(size_.listed);
+    // Only one minor axis of a network's op is long at a time.
+    std::string minor = signature_.minor;
+    std::erase_if(minor, [&](char letter) { return !holds(free_, letter); });
+    const char longest = signature_.opset > 1 ? pick_among(minor, {focus_}) : '\0';
     for (const char letter : free_) {
       if (letter == focus_) continue;
       Span span = letter == second_ ? size_.second : size_.others;
       if (holds(signature_.minor, letter)) span = chosen_.get<Span>("minor axes", {1, 3});
+      if (holds(minor, letter) && longest != 0 && (letter != longest || size_.second.low > 100))
+        span = {1, 2};
       // One position on a minor axis would hide how it is indexed.
       floors_[letter] = std::max<int64_t>(span.low, std::min<int64_t>(size_.others.low, 2));
       if (is_linked(letter, focus_) && extents_[focus_] > span.high && draw_.chance(0.6)) {
@@ -144,34 +171,12 @@ class Sketcher {
     for (const Derived& derived : signature_.derived) {
       extents_[derived.axis] = derived.extent(sketch_.call, extents_);
     }
+    if (windows_) extents_['T'] = element_count(windows_->kernel());
   }
 
   int64_t cost() {
     derive();
-    std::string multiplied;
-    int64_t elements = 0;
-    const auto count = [&](const std::string& axes) {
-      int64_t product = 1;
-      for (const char letter : axes) {
-        if (std::isdigit(letter) == 0) product *= extents_.at(letter == '~' ? '*' : letter);
-      }
-      return product * (holds(axes, '*') && extents_.contains('#') ? extents_.at('#') : 1);
-    };
-    for (const Input& input : signature_.inputs) {
-      if (!is_given(input)) continue;
-      elements += count(input.axes);
-      for (const char letter : input.axes) multiplied += holds(multiplied, letter) ? '1' : letter;
-    }
-    for (const Output& output : signature_.outputs) elements += count(output.axes);
-    for (const Derived& derived : signature_.derived) {
-      if (!holds(multiplied, derived.axis)) multiplied += derived.axis;
-    }
-    // Each term reads only one position of an axis that is pointed into.
-    for (const Input& input : signature_.inputs) {
-      std::erase(multiplied, input.points_into);
-      std::erase(multiplied, input.multiplies_to);
-    }
-    return (signature_.summed.empty() ? 0 : count(multiplied)) + kElementCost * elements;
+    return cost_of(signature_, sketch_.call, extents_, windows_ ? windows_->least_input() : 0);
   }
 
   // Halves the axis that saves most, which keeps a multiple of a tile one of a narrower tile.
@@ -180,7 +185,7 @@ class Sketcher {
     for (const auto& [letter, least] : floors_)
       extents_[letter] = std::min(least, extents_[letter]);
     const int64_t budget = std::max(size_.budget, cost() * 3 / 2);
-    if (size_.budget == 0 && signature_.fold != Fold::kProducts) floors_.clear();
+    if (size_.budget == 0 && !multiplies(signature_)) floors_.clear();
     for (extents_ = drawn; cost() > budget;) {
       std::pair<int64_t, Extents> best{cost(), {}};
       for (const auto& [letter, least] : floors_) {
@@ -203,12 +208,22 @@ class Sketcher {
     extents_[focus_] = extents_[other] = std::llround(mean);
   }
 
+  void make_alike() {
+    constexpr int64_t kLongestCopied = 200;
+    for (LikePairs pair = 0; pair < chosen_.get<LikePairs>("like axes"); ++pair) {
+      const std::string letters = signature_.alike.substr(2 * static_cast<size_t>(pair), 2);
+      const int64_t longer = std::max(extents_[letters[0]], extents_[letters[1]]);
+      if (longer > kLongestCopied || !holds(free_, letters[0]) || !holds(free_, letters[1]))
+        continue;
+      extents_[letters[0]] = extents_[letters[1]] = longer;
+    }
+  }
+
   void make_twins() {
     std::vector<std::pair<const Input*, const Input*>> pairs;
     for (const Input* one : factors_of(signature_)) {
       for (const Input* other : factors_of(signature_)) {
-        if (one < other && is_given(*one) && is_given(*other) &&
-            one->axes.size() == other->axes.size()) {
+        if (one < other && is_given(*one) && is_given(*other) && may_be_twins(*one, *other)) {
           pairs.emplace_back(one, other);
         }
       }
@@ -216,11 +231,16 @@ class Sketcher {
     if (pairs.empty()) return static_cast<void>(sketch_.unmet.insert("tensors"));
     const auto [one, other] = draw_.pick(pairs);
     sketch_.call.twins = {one->name, other->name};
+    if (other->along != 0) {
+      extents_[other->along] = extents_[one->along != 0 ? one->along : '#'];
+      return;
+    }
     // An axis may be in two of the pairs, so this goes round twice.
     for (size_t i = 0; i < 2 * one->axes.size(); ++i) {
       const char a = one->axes[i % one->axes.size()];
       const char b = other->axes[i % one->axes.size()];
-      if (a != b) extents_[a] = extents_[b] = std::min(extents_[a], extents_[b]);
+      if (a != b && a != '~' && b != '~')
+        extents_[a] = extents_[b] = std::min(extents_[a], extents_[b]);
     }
   }
 
@@ -247,15 +267,22 @@ class Sketcher {
 
   void draw_variadic_axes() {
     const auto [low, high] = chosen_.get<Span>("rank", {1, 1});
-    if (high == 0) return;
+    if (high == 0 || size_.is_0d) return;
     int64_t unit_axes = chosen_.get<bool>("axes of 1") ? draw_.integer(1, high > 5 ? 3 : 2) : 0;
     int64_t rank = draw_.integer(low, high);
-    if (view_ == View::kChannelsLast) {
+    if (is_spatial(signature_)) {
+      if (rank == 1 && unit_axes > 0) sketch_.unmet.insert("axes of 1");
+      group_ = draw_group(draw_, placement_, extents_, rank, std::min(unit_axes, rank - 1), false,
+                          size_.listed.empty() && size_.budget > 0 && draw_.chance(0.3));
+      return;
+    }
+    const int64_t lettered = signature_.opset > 1 ? std::ssize(signature_.inputs[0].axes) - 1 : 0;
+    if (view_ == View::kChannelsLast && lettered == 0) {
       // A batch of images, or at times of volumes.
       unit_axes = std::min<int64_t>(unit_axes, 1);
       rank = placement_.pattern.size() < 4 && draw_.chance(0.2) ? 5 : 4;
     }
-    if (view_ != View::kDense) rank = std::max(rank, axes_needed(view_) + unit_axes);
+    if (view_ != View::kDense) rank = std::max(rank, axes_needed(view_) + unit_axes - lettered);
     group_ = draw_group(draw_, placement_, extents_, rank, unit_axes,
                         signature_.in_role(Role::kAxis) != nullptr,
                         size_.fit || (fit_ == Fit::kWholeTiles && draw_.chance(0.7)));
@@ -265,6 +292,7 @@ class Sketcher {
     if (placement_.is_unnamed) return None{};
     const auto spelling = chosen_.get<Spelling>("spelling");
     const int64_t rank = std::ssize(group_.shape);
+    if (rank == 0 && signature_.in_role(Role::kNamedShape) != nullptr) return None{};
     if (rank == 0) return IntList{spelling == Spelling::kAscending ? 0 : -1};
     IntList dims;
     for (const int64_t axis : draw_.permutation(rank)) {
@@ -280,19 +308,6 @@ class Sketcher {
     return dims;
   }
 
-  // Of tensors that broadcast, one keeps every axis.
-  Shape variadic_shape(char letter) {
-    Shape shape = group_.shape;
-    if (letter == '*' || !chosen_.get<bool>("broadcasting")) return shape;
-    if (!has_whole_ && (++broadcasting_ > 1 || draw_.chance(0.5))) {
-      has_whole_ = true;
-      return shape;
-    }
-    const double ones = draw_.pick({0.0, 0.5, 1.0});
-    for (int64_t& extent : shape) extent = draw_.chance(ones) ? 1 : extent;
-    return {shape.begin() + draw_.integer(ones == 0 ? 1 : 0, std::ssize(shape)), shape.end()};
-  }
-
   void settle(const Input& input) {
     Value& value = sketch_.call.at(input.name);
     if (input.role == Role::kAxes || input.role == Role::kAxis) value = dims();
@@ -300,14 +315,7 @@ class Sketcher {
     if (input.kind == Parameter::Kind::kInt && !input.axes.empty())
       value = extents_.at(input.axes[0]);
     if (!is_given(input)) return;
-    Shape& shape = sketch_.shapes[input.name];
-    for (const char letter : input.axes) {
-      if (letter == '*' || letter == '~') {
-        std::ranges::copy(variadic_shape(letter), std::back_inserter(shape));
-      } else {
-        shape.push_back(std::isdigit(letter) != 0 ? letter - '0' : extents_.at(letter));
-      }
-    }
+    const Shape& shape = sketch_.shapes.at(input.name);
     if (std::ranges::count(viewed_, &input) == 0) return;
     if (const std::optional<Layout> layout = draw_view(draw_, view_, shape)) {
       sketch_.layouts[input.name] = *layout;
@@ -335,8 +343,7 @@ class Sketcher {
   Extents extents_;
   Extents floors_;  // of the axes that may give way to the budget
   Group group_;
-  int broadcasting_ = 0;
-  bool has_whole_ = false;
+  std::optional<Windows> windows_;
 };
 
 }  // namespace

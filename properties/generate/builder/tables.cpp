@@ -1,4 +1,7 @@
 #include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/shaping.hpp"
+#include "properties/generate/builder/traits.hpp"
+#include "properties/generate/values/attention.hpp"
 
 #include <fmt/core.h>
 
@@ -11,100 +14,6 @@ namespace opconform::builder {
 namespace {
 
 using Role = Input::Role;
-
-// What one option may need of the others.
-enum Trait : unsigned {
-  kElements = 1 << 0,
-  kRoom = 1 << 1,     // more than one of them
-  kFitting = 1 << 2,  // extents that are free to fit a tile
-  kOutputs = 1 << 3,  // an axis that is kept
-  kShort = 1 << 4,    // so that the work can be multiplied
-  kModest = 1 << 5,   // so that it can be doubled
-  kTwoAxes = 1 << 6,  // longer than 1
-  kThreeAxes = 1 << 7,
-  kNamedAxes = 1 << 8,
-  kFinite = 1 << 9,
-  kHighRank = 1 << 10,
-  kSpareAxes = 1 << 11,  // beyond the four of an image
-  kFreeAxis = 1 << 12,   // one that may be set to 1
-};
-constexpr unsigned kAllOfShape = kRoom | kFitting | kTwoAxes | kThreeAxes;
-
-Option costly(std::string name, const Size& size, unsigned needs = 0) {
-  return {std::move(name), size, 1, needs, kShort, true, Cost::kHigh};
-}
-
-Option costliest(std::string name, const Size& size, unsigned needs = 0) {
-  return {std::move(name), size, 0, needs, kShort | kModest, true, Cost::kHighest};
-}
-
-// That an optional input is given.
-unsigned presence_of(const Signature& signature, const Input& input) {
-  return kFreeAxis << (1 + (&input - signature.inputs.data()));
-}
-
-std::string label_of(char axis) {
-  return axis == '#' ? "terms" : axis == '*' ? "outputs" : std::string{axis};
-}
-
-// A term of a product costs a sixteenth of an element, but a product has more axes to fill.
-Choice sizes(const Signature& signature) {
-  const std::string axes = free_axes_of(signature);
-  const bool is_product = signature.fold == Fold::kProducts;
-  const bool folds = axes.find('#') != std::string::npos;
-  const char main = folds ? '#' : 0;
-  const unsigned kept = folds ? kOutputs : 0U;
-  const unsigned no_unit_axis = axes.find('*') == std::string::npos ? kFreeAxis : 0U;
-  Choice choice{"size",
-                {{"small", Size{{2, 7}, {2, 7}, {2, 7}, 12'000}, 3},
-                 {"vectors", Size{{8, 70}, {8, 40}, {2, 18}, 30'000}, 8},
-                 {"one", Size{{1, 1}, {1, 2}, {1, 2}, 12'000}, 1, 0, kAllOfShape},
-                 {"empty", Size{{0, 0}, {1, 40}, {1, 9}, 12'000}, 1,
-                  selects(signature.fold) ? kept : 0, kAllOfShape | kElements, true},
-                 {"hundreds", Size{{128, 1100}, {2, 20}, {2, 5}, 50'000}, 8}}};
-  const auto add = [&](Option option, unsigned denies = 0) {
-    option.denies |= denies | (std::any_cast<Size>(option.meaning).fit ? kFitting : 0U);
-    choice.options.push_back(std::move(option));
-  };
-  constexpr Fit kWhole = Fit::kWholeTiles;
-  if (is_product) {
-    add({"blocks", Size{{16, 48}, {16, 33}, {8, 24}, 50'000}, 3}, no_unit_axis);
-    add(costly("tiles", {{32, 70}, {32, 48}, {32, 40}, 0}), no_unit_axis);
-    add(costly("whole tiles", {{32, 100}, {32, 63}, {32, 63}, 0, 0, kWhole}), no_unit_axis);
-    add(costliest("large tiles", {{128, 160}, {64, 70}, {64, 70}, 0}), no_unit_axis);
-  } else {
-    add({"tiles", Size{{32, 300}, {32, 70}, {32, 40}, 100'000}, 3, kept}, no_unit_axis);
-    add({"whole tiles", Size{{32, 300}, {32, 70}, {32, 40}, 100'000, 0, kWhole}, 2, kept},
-        no_unit_axis);
-    add(costly("large tiles", {{256, 600}, {64, 270}, {2, 4}, 700'000}, kept), no_unit_axis);
-  }
-  for (const char axis : axes) {
-    const Span span = is_product ? Span{1024, 5000} : Span{4096, axis == '#' ? 20'000 : 5000};
-    add(costly("long " + label_of(axis),
-               {span, {2, 12}, {2, 4}, is_product ? 100'000 : 600'000, axis},
-               axis == '*' ? kept : 0));
-  }
-  // From real models: heads, patches and an image's side; hidden widths; vocabularies and images.
-  const std::vector<int64_t> heads{49, 64, 80, 96, 196, 197, 224, 224};
-  const std::vector<int64_t> widths{768, 768, 768, 768, 784, 1000, 3072, 3072};
-  const std::vector<int64_t> images{32'000, 50'176, 50'257, 50'257};
-  add({"small model", Size{{}, {3, 32}, {2, 16}, 50'000, main, kWhole, heads}, 3});
-  add(costly("model", {{}, {is_product ? 3 : 16, 64}, {2, 16}, 200'000, main, kWhole, widths}));
-  if (is_product) {
-    add(costly("wide and long", {{256, 600}, {16, 40}, {2, 16}, 200'000}));
-    add(costliest("model tiles", {{}, {16, 16}, {16, 16}, 0, 0, kWhole, {224, 768}}), no_unit_axis);
-    add(costliest("long tiles", {{1024, 1024}, {16, 16}, {16, 16}, 0, 0, kWhole}), no_unit_axis);
-    add(costliest("very long", {{65'536, 68'000}, {1, 1}, {1, 1}, 0}), kTwoAxes | kThreeAxes);
-    return choice;
-  }
-  add(costliest("large model", {{}, {2, 3}, {2, 3}, 0, main, kWhole, images}));
-  add(costliest("very long", {{65'536, 70'000}, {2, 2}, {2, 2}, 0, main}));
-  if (!folds) return choice;
-  add(costliest("wide and long", {{2048, 4500}, {32, 66}, {2, 2}, 0, main}, kept));
-  add(costliest("long rows", {{32'769, 40'000}, {8, 9}, {2, 2}, 0, main, Fit::kRagged}, kept));
-  add(costliest("very many outputs", {{65'536, 68'000}, {2, 2}, {2, 2}, 0, '*'}, kept));
-  return choice;
-}
 
 Choice fits() {
   using enum Fit;
@@ -119,21 +28,84 @@ Choice fits() {
            {"two equal", kEqual, 1, kFitting | kShort}}};
 }
 
-Choice placements(const Input& naming) {
+// `naming` is null where no attribute names the axes, and they differ in their extents alone.
+Choice placements(const Input* naming) {
   Choice choice{"placement",
                 {{"inner", Placement{"*#"}, 4},
                  {"outer", Placement{"#*"}, 3},
                  {"middle", Placement{"*#*"}, 2},
                  {"whole", Placement{"#"}, 1, 0, kOutputs}},
                 true};
-  if (naming.role == Role::kAxis) choice.options.back().denies |= kTwoAxes | kThreeAxes;
-  if (naming.optional) {
+  if (naming == nullptr) return choice;
+  if (naming->role == Role::kAxis) choice.options.back().denies |= kTwoAxes | kThreeAxes;
+  if (naming->role == Role::kTrailing)
+    choice.options.erase(choice.options.begin() + 1, choice.options.begin() + 3);
+  if (naming->optional) {
     choice.options.push_back({"unnamed", Placement{"#", true}, 1, 0, kOutputs | kNamedAxes});
   }
-  if (naming.role == Role::kAxes) {
+  if (naming->role != Role::kAxis) {
     choice.options.push_back({"inner two", Placement{"**##"}, 1, 0, kSpareAxes});
-    choice.options.push_back({"apart", Placement{"#*#", false, true}, 2});
   }
+  if (naming->role == Role::kAxes)
+    choice.options.push_back({"apart", Placement{"#*#", false, true}, 2});
+  return choice;
+}
+
+// Fast paths are written for the plainest forms, which further axes would hide.
+Choice ranks(const Signature& signature) {
+  const auto fixed = std::ssize(signature.inputs[0].axes) - 1;
+  if (fixed <= 0 || signature.opset == 1) {
+    return {"rank",
+            {{"lowest", Span{1, 1}, 4, 0, kImageRank},
+             {"3 to 5", Span{3, 5}, 2, kAnyAxis, 0, true},
+             {"6 to 8", Span{6, 8}, 1, kAnyAxis | kHighRank | kSpareAxes, kImageRank, true}}};
+  }
+  Choice choice{
+      "rank",
+      {{"one further axis", Span{1, 1}, 3},
+       {"two further axes", Span{2, 2}, is_spatial(signature) ? 6 : 2},
+       {is_spatial(signature) ? "three further axes" : "many further axes",
+        Span{3, is_spatial(signature) ? 3 : 8 - fixed}, 1, kModest, 0, !is_spatial(signature)}}};
+  if (signature.in_role(Role::kWindow) == nullptr) {
+    const bool is_usual = signature.minor.find('*') != std::string::npos;
+    choice.options.push_back({"no further axis", Span{0, 0}, is_usual ? 8 : 1,
+                              thinness_of(signature, '*'), kAnyAxis | kFreeAxis | kThreeAxes});
+  }
+  return choice;
+}
+
+Choice stretches() {
+  using enum Stretch;
+  constexpr unsigned kNeeds = kUnlike | kAnyAxis;
+  return {"broadcasting",
+          {{"none", kNone, 6},
+           {"a scalar", kScalar, 2, kNeeds},
+           {"a row", kRow, 2, kNeeds},
+           {"a column", kColumn, 1, kNeeds},
+           {"a channel", kChannel, 1, kNeeds},
+           {"each other", kEachOther, 1, kNeeds},
+           {"some", kAny, 1, kNeeds}}};
+}
+
+// Libraries have kernels of their own for one row, one column or one term.
+Choice thin_axes(const Signature& signature) {
+  Choice choice{"thin axis", {{"none", Thin{}, 8}}, true};
+  const auto add = [&](std::string name, const Thin& thin) {
+    unsigned needs = kUnlike | kModest;
+    for (const char letter : thin.letters) needs |= thinness_of(signature, letter);
+    choice.options.push_back({std::move(name), thin, 1, needs, 0, true});
+  };
+  for (const char letter : free_axes_of(signature)) {
+    if (signature.minor.find(letter) == std::string::npos)
+      add(fmt::format("{} of 1", letter), {{letter}});
+  }
+  std::string lacking;
+  for (const Input& input : signature.inputs) {
+    if (input.vector_axis == 0) continue;
+    lacking += input.axes[input.axes.find_first_not_of({'~', input.vector_axis})];
+    add(input.name + " a vector", {{lacking.back()}, true});
+  }
+  if (lacking.size() > 1) add("all vectors", {lacking, true});
   return choice;
 }
 
@@ -163,9 +135,11 @@ Choice viewed(const Signature& signature) {
   Choice choice{"viewed", {{"all", std::string(), 3}}};
   for (const Input& input : signature.inputs) {
     if (!input.is_tensor()) continue;
-    const size_t rank = input.axes.find_first_of("*~") == std::string::npos ? input.axes.size() : 8;
+    const size_t rank = input.role == Role::kNamedShape                        ? 1
+                        : input.axes.find_first_of("*~?") == std::string::npos ? input.axes.size()
+                                                                               : 8;
     choice.options.push_back(
-        {input.name, input.name, 1, input.optional ? presence_of(signature, input) : 0,
+        {input.name, input.name, 1, input.optional ? presence_of(signature, input.name) : 0,
          (rank < 2 ? kTwoAxes | kFreeAxis : 0U) | (rank < 3 ? kThreeAxes : 0U)});
   }
   return choice;
@@ -231,17 +205,25 @@ Choice attribute(const Signature& signature, const Setting& setting, const Input
     }
     return choice;
   }
-  if (input.optional)
-    choice.options.push_back({"none", Value{}, 1, 0, presence_of(signature, input)});
-  if (input.is_tensor()) choice.options.push_back({"given", Value{true}});
+  const unsigned presence = presence_of(signature, input.name);
+  if (input.optional) {
+    choice.options.push_back(
+        {"none", Value{}, 1, presence_of(signature, input.instead_of), presence});
+  }
+  if (input.is_tensor())
+    choice.options.push_back({"given", Value{true}, 1, signature.opset > 1 ? presence : 0});
   const auto text = []<class T>(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
       return fmt::format("{}", value);
     }
     return std::string();
   };
-  for (const Value& value : input.samples)
-    choice.options.push_back({std::visit(text, value), value});
+  for (const Value& value : input.samples) {
+    if (input.suits != nullptr && !input.suits(value, setting.dtype)) continue;
+    Option& option = choice.options.emplace_back(Option{std::visit(text, value), value});
+    if (value == Value{true}) option.denies = presence_of(signature, input.excludes);
+    if (pads_images(signature, input, value)) option.needs = kImageRank | kAnyAxis | kElements;
+  }
   // Higher integers tend to multiply the work.
   if (input.kind == Parameter::Kind::kInt) choice.options.front().weight = 2;
   return choice;
@@ -255,7 +237,10 @@ Choice histories(const Signature& signature, Views views) {
                  {"after a larger call", kAfterLarger, 2, kRoom},
                  {"after a smaller call", kAfterSmaller, 1, kRoom}}};
   if (views != Views::kNone) choice.options.push_back({"another layout", kOtherLayout, 1, kModest});
-  const auto can_change = [](const Input& input) { return input.kind == Parameter::Kind::kBool; };
+  const auto can_change = [&](const Input& input) {
+    return input.kind == Parameter::Kind::kBool ||
+           (signature.opset > 1 && (!input.samples.empty() || input.role == Role::kWindow));
+  };
   if (std::ranges::any_of(signature.inputs, can_change) ||
       signature.in_role(Role::kAxis) != nullptr) {
     choice.options.push_back({"another attribute", kOtherAttribute, 1, kModest});
@@ -267,7 +252,7 @@ bool has_twins(const Signature& signature) {
   const std::vector<const Input*> factors = factors_of(signature);
   return std::ranges::any_of(factors, [&](const Input* one) {
     return std::ranges::count_if(factors, [&](const Input* other) {
-             return !other->optional && other->axes.size() == one->axes.size();
+             return !other->optional && may_be_twins(*one, *other);
            }) > 1;
   });
 }
@@ -279,17 +264,17 @@ Table table_for(const Signature& signature, const Setting& setting, Views views)
   const auto count = [&](auto holds) { return std::ranges::count_if(signature.inputs, holds); };
   const bool is_variadic = free_axes_of(signature).find('*') != std::string::npos;
   if (is_variadic) {
-    // Fast paths are written for the plainest forms, which further axes would hide.
-    table.push_back({"rank",
-                     {{"lowest", Span{1, 1}, 4},
-                      {"3 to 5", Span{3, 5}, 2, 0, 0, true},
-                      {"6 to 8", Span{6, 8}, 1, kHighRank | kSpareAxes, 0, true}}});
-    if (count([](const Input& in) { return in.axes.find('~') != std::string::npos; }) > 1) {
-      table.push_back({"broadcasting", {{"none", false}, {"some", true, 2}}});
-    }
+    table.push_back(ranks(signature));
+    const auto with_any_of = [&](const char* letters) {
+      return count(
+          [&](const Input& in) { return in.axes.find_first_of(letters) != std::string::npos; });
+    };
+    if (with_any_of("~") > 0 && with_any_of("*~") > 1) table.push_back(stretches());
     table.push_back(
-        {"axes of 1", {{"none", false, 3, 0, kFreeAxis}, {"some", true, 1, kSpareAxes, 0, true}}});
+        {"axes of 1",
+         {{"none", false, 3, 0, kFreeAxis}, {"some", true, 1, kSpareAxes | kAnyAxis, 0, true}}});
   }
+  if (signature.opset > 1 && multiplies(signature)) table.push_back(thin_axes(signature));
   if (std::ranges::any_of(signature.inputs, [&](const Input& input) {
         return input.axes.find_first_of(signature.minor) != std::string::npos;
       })) {
@@ -308,9 +293,12 @@ Table table_for(const Signature& signature, const Setting& setting, Views views)
     if (count([](const Input& in) { return in.is_tensor(); }) > 1)
       table.push_back(viewed(signature));
   }
-  if (signature.fold != Fold::kProducts) {
+  if (signature.fold == Fold::kAttention) {
+    std::ranges::move(attention_choices(presence_of(signature, "mask")), std::back_inserter(table));
+  } else if (signature.fold != Fold::kProducts) {
     table.push_back(fold_values(signature, setting.dtype));
-    table.push_back({"rows", {{"mixed", true, 5}, {"alike", false, 1, kShort}}});
+    if (!multiplies(signature))
+      table.push_back({"rows", {{"mixed", true, 5}, {"alike", false, 1, kShort}}});
   } else if (factors_of(signature).empty()) {
     table.push_back(
         {"values", {{"exact", Factors::kExact}, {"full mantissas", Factors::kFull, 2}}});
@@ -320,11 +308,25 @@ Table table_for(const Signature& signature, const Setting& setting, Views views)
   if (count([](const Input& in) { return in.points_into != 0; }) > 0) table.push_back(patterns());
   if (has_twins(signature)) {
     table.push_back(
-        {"tensors", {{"distinct", false, 12}, {"one given twice", true, 1, kShort, 0, true}}});
+        {"tensors",
+         {{"distinct", false, 12}, {"one given twice", true, 1, kShort, kUnlike, true}}});
   }
+  if (has_rows(signature) && count([](const Input& in) {
+                               return in.role == Role::kAxis || in.role == Role::kAxes;
+                             }) == 0) {
+    table.push_back(placements(signature.in_role(Role::kTrailing)));
+  }
+  std::ranges::move(shaping_choices(signature), std::back_inserter(table));
   for (const Input& input : signature.inputs) {
+    if (const std::vector<DType> types = types_of(input, setting); types.size() > 1) {
+      Choice& choice = table.emplace_back(Choice{input.name + " type"});
+      for (const DType dtype : types) {
+        choice.options.push_back({std::string(name_of(dtype)), dtype});
+      }
+    }
+    if (input.role == Role::kBound) continue;
     if (input.role == Role::kAxis || input.role == Role::kAxes) {
-      table.push_back(placements(input));
+      table.push_back(placements(&input));
       table.push_back({"spelling",
                        {{"ascending", Spelling::kAscending, 2},
                         {"negative", Spelling::kNegative, 1, kNamedAxes},

@@ -41,6 +41,7 @@ struct Size {
   std::optional<Fit> fit = {};       // in place of the one that is chosen
   std::vector<int64_t> listed = {};  // if not empty, the focus is one of these
   Extents fixed = {};                // of free axes, whatever the above say
+  bool is_0d = false;
 };
 
 // "placement": the order of the named ('#') and the other ('*') axes.
@@ -48,6 +49,15 @@ struct Placement {
   std::string pattern;
   bool is_unnamed = false;  // the attribute is none
   bool alternates = false;  // further axes keep unlike neighbours
+};
+
+// "broadcasting": what is left of the tensors that are stretched.
+enum class Stretch { kNone, kScalar, kRow, kColumn, kChannel, kEachOther, kAny };
+
+// "thin axis": one that is 1, or that a vector lacks.
+struct Thin {
+  std::string letters;
+  bool is_missing = false;
 };
 
 // "spelling": how the axes are named.
@@ -121,12 +131,24 @@ enum class Views { kNone, kStrided, kAnyStrides };
 
 // The axes whose extents the builder draws, and no attribute or other extent decides.
 std::string free_axes_of(const Signature& signature);
+// Whether the '*' axes are all that the op has, and so are split into rows and their elements.
+bool has_rows(const Signature& signature);
+// Whether they are the one to three after a batch and its channels.
+inline bool is_spatial(const Signature& signature) { return signature.inputs[0].axes == "NC*"; }
+inline bool multiplies(const Signature& signature) {
+  return signature.fold == Fold::kProducts || !signature.summed.empty();
+}
+// Whether two factors can be one tensor.
+bool may_be_twins(const Input& one, const Input& other);
+// The types that a tensor may have in this setting.
+std::vector<DType> types_of(const Input& input, const Setting& setting);
 // The tensors that the results are linear in, or that are folded: data without a range.
 std::vector<const Input*> factors_of(const Signature& signature);
 // Whether the op takes the setting's type with this type asked for, and the backend has it.
 bool can_ask(const Signature& signature, const Setting& setting, std::optional<DType> asked);
 std::vector<DType> types_for(const Signature& signature, const Setting& setting, Asked asked);
 
+Choice sizes(const Signature& signature);
 Table table_for(const Signature& signature, const Setting& setting, Views views);
 
 // Leaves a choice the options whose names match one of the globs, if the table has the choice.

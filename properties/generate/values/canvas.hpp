@@ -28,6 +28,23 @@ class Canvas {
   // Sets the elements from `first` on to these entries of the palette.
   void paint(int64_t first, const Tensor& palette, std::span<const uint8_t> entries);
   void put(int64_t output, int64_t term, const Tensor& palette, int64_t entry);
+  void set(int64_t output, int64_t term, double value) {
+    x_.set_real(grouping.flat_of(output, term), value);
+  }
+  // Sets each element to value_of(output, term), which is a double or an int64_t.
+  template <class Function>
+  void each(Function value_of) {
+    for (int64_t output = 0; output < outputs(); ++output) {
+      for (int64_t term = 0; term < length(); ++term) {
+        const auto value = value_of(output, term);
+        if constexpr (std::is_integral_v<decltype(value)>) {
+          x_.set_integer(grouping.flat_of(output, term), value);
+        } else {
+          set(output, term, value);
+        }
+      }
+    }
+  }
   // Sets every element to a random entry.
   void fill(const Tensor& palette);
   // Sets one term of most outputs to a random entry. Where the outputs outnumber the terms, every

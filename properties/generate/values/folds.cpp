@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "properties/generate/values/elements.hpp"
 #include "properties/generate/values/exact_terms.hpp"
 #include "properties/generate/values/palettes.hpp"
 
@@ -275,6 +276,9 @@ void nan_values(Canvas& canvas) {
 }
 
 std::vector<Sort> sorts_for(Fold fold, DType dtype) {
+  if (fold == Fold::kElements) return element_sorts(dtype);
+  if (fold == Fold::kExponentials) return exponential_sorts();
+  if (fold == Fold::kMoments) return moment_sorts();
   std::vector<Sort> sorts{{"sharp", sharp_values, 8}, {"ones", all_ones}};
   const auto add = [&](bool applies, std::initializer_list<Sort> more) {
     if (applies) sorts.insert(sorts.end(), more);

@@ -56,7 +56,7 @@ Tensor counting(DType dtype, int64_t first, int64_t count) {
   return palette_of(dtype, values);
 }
 
-bool is_signed(DType dtype) { return size_of(dtype) > 1; }
+bool is_signed(DType dtype) { return is_real(dtype) || limits_of(dtype).first < 0; }
 
 std::pair<int, int> exponents_of(DType dtype) {
   if (is_real(dtype)) return {format_of(dtype).min_exponent, format_of(dtype).max_exponent};

@@ -50,8 +50,9 @@ struct Factor {
     return true;
   }
   int64_t axis_of(char letter) const {
-    const auto at = static_cast<int64_t>(input->axes.find(letter));
-    const auto [first, count] = variadic_axes(input->axes, tensor->rank());
+    const std::string axes = input->axes_at(tensor->rank());
+    const auto at = static_cast<int64_t>(axes.find(letter));
+    const auto [first, count] = variadic_axes(axes, tensor->rank());
     return at < first ? at : at == first ? -1 : at + count - 1;
   }
   void scale(int64_t exponent) {
@@ -73,6 +74,9 @@ class Painter {
     for (const Input* input : factors_of(signature)) {
       if (call.has(input->name)) factors_.push_back({input, &call.tensor(input->name)});
     }
+    // A sum runs over the channels of one group.
+    if (const Input* groups = signature.in_role(Input::Role::kGroups))
+      extents_['C'] /= call.get<int64_t>(groups->name);
     int64_t longest = 0;
     for (char letter : signature.summed) {
       int64_t length = extents_.at(letter);
@@ -143,7 +147,8 @@ class Painter {
     // Keeps a float16 result finite.
     if ((sort_ == kOneSign || sort_ == kEqual) && terms > 4096) factor.scale(-6);
     if (sort_ == kCancelling) {
-      factor.along(summed_, [&](double& value, int64_t at) { value *= at >= extent / 2 ? -1 : 1; });
+      factor.along(summed_,
+                   [&](double& value, int64_t at) { value *= at % extent >= extent / 2 ? -1 : 1; });
     }
     int64_t kept = sort_ == kFewTerms || sort_ == kSharp ? 2 : extent;
     if (is_whole(sort_) && room < 1) {
@@ -229,7 +234,7 @@ class Painter {
 
   Stream& data_;
   const Format& format_;
-  const Extents extents_;
+  Extents extents_;
   const Factors sort_;
   std::vector<Factor> factors_;
   char summed_ = 0;  // the longest sum's axis

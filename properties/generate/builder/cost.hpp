@@ -1,0 +1,13 @@
+// What a call will cost to make, send and judge.
+#pragma once
+
+#include "properties/generate/builder/tables.hpp"
+
+namespace opconform::builder {
+
+// In terms. The call says which tensors are given. `least_input` is the fewest positions that a
+// window needs, or 0.
+int64_t cost_of(const Signature& signature, const Call& call, const Extents& extents,
+                int64_t least_input);
+
+}  // namespace opconform::builder
