@@ -166,6 +166,10 @@ class CommandLine {
     setting("--seed", "N|random", "The seed of every case (default: 1)", "seed");
   }
 
+  void large_option() {
+    flag("--large", "Add the kind `large`: every float32 input of each function", request_.large);
+  }
+
   void shard_option() {
     option("--shard", "I/N", "Only part I of N, counted from 1",
            [this](const std::string& text) { request_.shard = shard_from(text); });
@@ -207,6 +211,7 @@ class CommandLine {
     gate_options();
     selection_options();
     case_options();
+    large_option();
     shard_option();
     jobs_option();
     setting("--max-shapes", "N", "The most distinct shapes that one check sends", "max_shapes");
@@ -225,6 +230,7 @@ class CommandLine {
     gate_options();
     selection_options();
     case_options();
+    large_option();
     shard_option();
     option("--json", "[FILE]", "As JSON, to FILE or the standard output",
            [this](const std::string& path) { list_json_ = path.empty() ? "-" : path; })

@@ -81,7 +81,8 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
                             backend.dtypes,
                             selection.effort,
                             backend.ops,
-                            std::max(selection.opset, op.opset)};
+                            std::max(selection.opset, op.opset),
+                            selection.large};
       std::ranges::move(golden_checks(goldens, setting), std::back_inserter(plan));
       std::ranges::move(checks_for(setting), std::back_inserter(plan));
     }

@@ -20,6 +20,7 @@ struct Selection {
   int opset = 1;
   // Whether an op without data runs even if `dtypes` lacks the index type.
   bool keeps_ops_without_data = false;
+  bool large = false;
 };
 
 // Whether the list is empty or one of its globs matches.

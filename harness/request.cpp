@@ -97,7 +97,7 @@ Selection Request::whole_gate(const BackendInfo& backend) const {
         "the backend's `opset` is none of this opconform's sets, 1 to {}; choose one with --opset",
         kLatestOpSet));
   }
-  return {gate.settings.ops, {}, gate.settings.dtypes, effort(), profile(), opset, true};
+  return {gate.settings.ops, {}, gate.settings.dtypes, effort(), profile(), opset, true, large};
 }
 
 Selection Request::selection(const BackendInfo& backend) const {

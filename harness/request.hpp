@@ -20,6 +20,7 @@ struct Request {
   bool fail_fast = false;
   bool allow_unsupported = false;
   bool shrink = true;
+  bool large = false;
   Oracle oracle = Oracle::kAuto;
   ReportPaths reports;
   std::string failures = "failures";

@@ -173,6 +173,7 @@ void record_result(CheckRecord& record, const CheckResult& result, const Report&
   record.worst_share = result.worst_share;
   record.share_by_length = result.share_by_length;
   record.histogram = result.histogram;
+  record.errors = result.errors;
   record.reached = result.reached;
   record.pairs = result.pairs;
   record.terms = result.terms;

@@ -6,7 +6,7 @@ namespace opconform {
 
 std::vector<Recipe> all_recipes() {
   std::vector<Recipe> recipes;
-  for (const auto family : {spline_recipes, reduction_recipes, cluster_recipes}) {
+  for (const auto family : {spline_recipes, reduction_recipes, cluster_recipes, tensor_recipes}) {
     std::ranges::move(family(), std::back_inserter(recipes));
   }
   return recipes;

@@ -21,6 +21,7 @@ struct Recipe {
 std::vector<Recipe> spline_recipes();
 std::vector<Recipe> reduction_recipes();
 std::vector<Recipe> cluster_recipes();
+std::vector<Recipe> tensor_recipes();
 std::vector<Recipe> all_recipes();
 
 // Between `low` and 1. With `low` 0 or -1 the arithmetic is exact, so every machine agrees.

@@ -62,6 +62,11 @@ class Table {
       for (const DType dtype : dtypes_) cells.push_back(cell(key.name, dtype));
       print_row(key.name, cells);
     }
+    std::vector<std::string> errors{""};
+    for (const Finding& finding : findings_) {
+      if (is_budget_key(finding.key) && finding.value.empty()) errors.push_back(finding.measure);
+    }
+    if (errors.size() > 1) print_row("largest error", errors);
     for (const Finding& finding : findings_) {
       if (!finding.departs_from_ieee() && !is_undeclared(finding)) continue;
       print_line(fmt::format("  {} {} {}: {}{}", is_undeclared(finding) ? "!" : "-",

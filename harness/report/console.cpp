@@ -95,6 +95,20 @@ void print_table(const std::vector<Row>& rows) {
   }
 }
 
+void print_function_errors(const Report& report) {
+  std::vector<Row> rows{{"function", "type", "largest error, in last places", "budget"}};
+  for (const auto& [op, by_dtype] : function_errors_of(report)) {
+    // One line for each function: the other reports have each type.
+    const auto& [dtype, errors] = *std::ranges::max_element(
+        by_dtype, {}, [](const auto& entry) { return entry.second.worst().ulps; });
+    rows.push_back({op, std::string(name_of(dtype)), largest_error_text(errors),
+                    errors.budget > 0 ? fmt::format("{:.3g}", errors.budget) : "its formula's"});
+  }
+  if (rows.size() == 1) return;
+  print_line();
+  print_table(rows);
+}
+
 void print_matrix(const Matrix& matrix) {
   if (matrix.ops.empty()) return;
   std::vector<Row> rows{matrix.dtypes};
@@ -134,6 +148,7 @@ void print_closing(const Report& report) {
   const std::vector<std::string> problems = waiver_problems(report);
   if (!problems.empty()) print_line();
   print_lines(problems);
+  print_function_errors(report);
   print_matrix(matrix_of(report));
   print_line();
   print_lines(notice_lines(report));

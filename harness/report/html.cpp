@@ -176,6 +176,9 @@ std::string to_html(const Report& report) {
          section("Error against bound", error_plots(report),
                  "The worst error as a share of its bound, by length. Above the dashed line a "
                  "check fails.") +
+         section("Error of each function", function_plots(report),
+                 "The largest error in each binade of the input, in units of the last place. A "
+                 "dashed line is a type's budget.") +
          section("Distribution of the random ops", distribution_plots(report),
                  "Samples in equal bins of the requested range.") +
          section("All checks", checks_table(report)) + "</body></html>\n";

@@ -28,6 +28,29 @@ void add_failure(const CheckRecord& check, Json& json) {
   if (check.trigger) json["trigger"] = texts_of(*check.trigger);
 }
 
+Json json_of(const FunctionErrors& errors) {
+  Json binades = Json::array();
+  for (const auto& [binade, worst] : errors.by_binade)
+    binades.push_back({worst.ulps, worst.inputs});
+  return {{"ulps", errors.worst().ulps},
+          {"inputs", errors.worst().inputs},
+          {"budget", errors.budget},
+          {"by_binade", binades}};
+}
+
+FunctionErrors read_errors(const JsonInput& json) {
+  FunctionErrors errors{{}, json["budget"].number()};
+  for (const JsonInput& entry : json["by_binade"].elements()) {
+    const std::vector<JsonInput> parts = entry.elements();
+    if (parts.size() != 2 || parts[1].elements().empty())
+      entry.fail("expected an error and its inputs");
+    FunctionErrors::Worst worst{parts[0].number()};
+    for (const JsonInput& input : parts[1].elements()) worst.inputs.push_back(input.number());
+    errors.by_binade[FunctionErrors::binade_of(worst.inputs[0])] = worst;
+  }
+  return errors;
+}
+
 Json json_of(const CheckRecord& check) {
   Json json{{"name", check.name},        {"op", check.op},
             {"dtype", check.dtype},      {"status", name_of(check.status)},
@@ -46,6 +69,7 @@ Json json_of(const CheckRecord& check) {
   Json& shares = json["share_by_length"] = Json::object();
   for (const auto& [length, share] : check.share_by_length) shares[std::to_string(length)] = share;
   if (!check.histogram.empty()) json["histogram"] = check.histogram;
+  if (!check.errors.by_binade.empty()) json["function_error"] = json_of(check.errors);
   json["reached"] = check.reached;
   if (check.pairs.planned() > 0) {
     json["pairs"] = {{"reached", check.pairs.reached}, {"missed", check.pairs.missed}};
@@ -137,6 +161,7 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
       check.histogram.push_back(bin.natural(kMaxTally));
     }
   }
+  if (json.has("function_error")) check.errors = read_errors(json["function_error"]);
   for (const auto& [feature, cases] : json["reached"].members()) {
     check.reached[feature] = cases.count();
   }

@@ -39,9 +39,14 @@ pugi::xml_node add_test(pugi::xml_node suite, const std::string& group, const st
 }
 
 std::vector<std::string> figures_of(const CheckRecord& check) {
-  return {fmt::format("{}; worst error {:.3g} of its bound", counted(check.cases, "case"),
-                      check.worst_share),
-          "reached: " + reached_text(check)};
+  std::vector lines{fmt::format("{}; worst error {:.3g} of its bound", counted(check.cases, "case"),
+                                check.worst_share),
+                    "reached: " + reached_text(check)};
+  if (!check.errors.by_binade.empty()) {
+    lines.push_back("largest error, in units of the last place: " +
+                    largest_error_text(check.errors));
+  }
+  return lines;
 }
 
 void add_check(pugi::xml_node suite, const CheckRecord& check) {

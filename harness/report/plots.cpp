@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -20,8 +21,9 @@ constexpr double kBottom = 148;
 constexpr int kLowestDecade = -4;
 constexpr int kHighestDecade = 1;
 // By DType. These stay apart under the common kinds of colour blindness.
-constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                              "#999999", "#56b4e9", "#e69f00", "#666666"};
+constexpr std::array kColours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#999999", "#56b4e9",
+                              "#e69f00", "#666666", "#332288", "#882255", "#999933"};
+static_assert(kColours.size() == kTypeTable.size());
 
 using Shares = std::map<int64_t, double>;
 
@@ -92,6 +94,49 @@ std::string error_plot(const std::string& op, const std::map<DType, Shares>& by_
   return figure(op, "terms in one element", marks);
 }
 
+// Errors are drawn from a sixteenth of a place up, on a logarithmic axis.
+std::string function_plot(const std::string& op, const std::map<DType, FunctionErrors>& by_dtype) {
+  constexpr double kLeastOctave = -4;
+  constexpr double kMostOctaves = 32;
+  const int side = FunctionErrors::binade_of(DBL_MAX);
+  double top = 4;
+  for (const auto& [dtype, errors] : by_dtype) {
+    top = std::clamp(std::ceil(std::log2(std::max(errors.worst().ulps, errors.budget) + 1)), top,
+                     kMostOctaves);
+  }
+  const auto y_of = [&](double ulps) {
+    return y_at((std::log2(ulps) - kLeastOctave) / (top - kLeastOctave));
+  };
+  const auto x_of = [&](int binade) { return x_at(0.5 + 0.5 * binade / side); };
+  std::string marks;
+  for (int octave = -1; octave <= top; octave += static_cast<int>(top) / 6 + 1) {
+    marks += rule(y_of(std::ldexp(1, octave)), fmt::format("{:.3g}", std::ldexp(1, octave)), false);
+  }
+  for (const double input : {-65536.0, -1.0, 0.0, 1.0, 65536.0}) {
+    marks += x_label(x_of(FunctionErrors::binade_of(input)), fmt::format("{}", input));
+  }
+  for (const auto& [dtype, errors] : by_dtype) {
+    marks += fmt::format("<g fill='{}'>", colour_of(dtype));
+    if (errors.budget > 0) {
+      marks += fmt::format(
+          "<path stroke='{}' stroke-dasharray='4 3' d='M{} {:.1f}H{}'><title>{} budget: "
+          "{:.3g}</title></path>",
+          colour_of(dtype), kLeft, y_of(errors.budget), kRight, name_of(dtype), errors.budget);
+    }
+    for (const auto& [binade, worst] : errors.by_binade) {
+      marks += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='1.6'><title>{}: {}</title></circle>",
+                           x_of(binade), y_of(worst.ulps), name_of(dtype),
+                           largest_error_text({{{binade, worst}}}));
+    }
+    marks += "</g>";
+  }
+  return figure(op, "input, by binade", marks);
+}
+
+std::string key_of(DType dtype) {
+  return fmt::format("<span style='color:{}'>&#9679;</span> {} ", colour_of(dtype), name_of(dtype));
+}
+
 std::string distribution_plot(const std::string& op, DType dtype,
                               const std::vector<int64_t>& bins) {
   const double samples = std::accumulate(bins.begin(), bins.end(), 0.0);
@@ -133,8 +178,7 @@ std::string error_plots(const Report& report) {
       if (share == 0) continue;
       double& worst = by_op[check.op][dtype][length];
       worst = std::max(worst, share);
-      keys[dtype] = fmt::format("<span style='color:{}'>&#9679;</span> {} ", colour_of(dtype),
-                                name_of(dtype));
+      keys[dtype] = key_of(dtype);
     }
   }
   if (by_op.empty()) return "";
@@ -143,6 +187,16 @@ std::string error_plots(const Report& report) {
   html += "</p><div class='plots'>";
   for (const auto& [op, by_dtype] : by_op) html += error_plot(op, by_dtype);
   return html + "</div>";
+}
+
+std::string function_plots(const Report& report) {
+  std::string plots;
+  for (const auto& [op, by_dtype] : function_errors_of(report))
+    plots += function_plot(op, by_dtype);
+  if (plots.empty()) return "";
+  std::string keys;
+  for (const DType dtype : real_dtypes()) keys += key_of(dtype);
+  return "<p>" + keys + "</p><div class='plots'>" + plots + "</div>";
 }
 
 std::string distribution_plots(const Report& report) {

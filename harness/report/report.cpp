@@ -151,6 +151,21 @@ std::string reached_text(const CheckRecord& check) {
   return listed(parts);
 }
 
+std::string largest_error_text(const FunctionErrors& errors) {
+  std::vector<std::string> inputs;
+  for (const double input : errors.worst().inputs) inputs.push_back(fmt::format("{:.9g}", input));
+  return fmt::format("{:.3g} at {}", errors.worst().ulps, listed(inputs));
+}
+
+std::map<std::string, std::map<DType, FunctionErrors>> function_errors_of(const Report& report) {
+  std::map<std::string, std::map<DType, FunctionErrors>> by_op;
+  for (const CheckRecord& check : report.checks) {
+    if (!check.errors.by_binade.empty())
+      by_op[check.op][dtype_named(check.dtype)].merge(check.errors);
+  }
+  return by_op;
+}
+
 std::string Tally::text() const {
   std::vector<std::string> parts;
   for (const auto& [status, count] : counts) {

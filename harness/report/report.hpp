@@ -60,6 +60,7 @@ struct CheckRecord {
   double worst_share = 0;
   std::map<int64_t, double> share_by_length;
   std::vector<int64_t> histogram;
+  FunctionErrors errors;
   std::map<std::string, int> reached;
   builder::PairCoverage pairs;
   int64_t terms = 0;
@@ -147,6 +148,11 @@ std::vector<std::string> details_of(const CheckRecord& check);
 
 // "empty (3), nan (12)"
 std::string reached_text(const CheckRecord& check);
+
+// In units of the last place, with its input: "2.5 at 0.125". There must be an error.
+std::string largest_error_text(const FunctionErrors& errors);
+// Of all checks together, by op and type.
+std::map<std::string, std::map<DType, FunctionErrors>> function_errors_of(const Report& report);
 
 // How many checks have each status.
 struct Tally {

@@ -73,6 +73,8 @@ class Search {
       found_.push_back({plain_strides, Breadth::kFewerCases, true});
     }
     if (held_.tree_summation) add({{"*", "summation", "any"}}, Breadth::kOneHabit);
+    if (held_.correct_functions) add({{"*", "functions", "opencl"}}, Breadth::kOneHabit);
+    if (held_.batch_invariant) add({{"*", "batch_invariant", "false"}}, Breadth::kOneHabit);
     for (const char* width : {"storage", "float16"}) {
       const auto is_weaker = [&](const char* key) { return !admits(key, held_.get(key), width); };
       if (is_weaker("arithmetic") && is_weaker("accumulate")) {
@@ -89,7 +91,7 @@ class Search {
       const bool keeps_eleven_bits = admits(key, "tf32", value) || admits(key, "bfloat16x3", value);
       return keeps_eleven_bits ? Breadth::kOperands : Breadth::kCoarse;
     }
-    if (value == "float16") return Breadth::kCoarse;
+    if (value == "float16" || value == "winograd") return Breadth::kCoarse;
     return key == "rounding" || value == "storage" ? Breadth::kLastPlaces : Breadth::kOneHabit;
   }
 

@@ -48,7 +48,7 @@ Verdict judge_call(const Call& call, const Reply& reply, const Contract& contrac
   if (reply.status == kMisbehaved)
     return with_backend_text(Outcome::kFail, "misbehaved", "", reply);
   if (const auto reason = why_invalid(call, contract)) {
-    if (reply.status == kUnsupported || !must_be_refused(call, contract))
+    if (reply.status == kUnsupported || !breaks_a_rule(call, contract))
       return {Outcome::kInconclusive, "invalid", {*reason}};
     return judge_invalid(op, call, reply, contract, *reason);
   }
@@ -109,7 +109,7 @@ std::optional<std::string> why_invalid(const Call& call, const Contract& contrac
   }
 }
 
-bool must_be_refused(const Call& call, const Contract& contract) {
+bool breaks_a_rule(const Call& call, const Contract& contract) {
   try {
     op_named(call.op).validate(call, contract);
     return false;

@@ -22,7 +22,7 @@ Verdict judge(const Case& test, const std::vector<Reply>& replies, const Declara
 // Why the call lies outside its op's domain, if it does.
 std::optional<std::string> why_invalid(const Call& call, const Contract& contract);
 // Whether it lies outside, and is not one of those that the op's definition leaves open.
-bool must_be_refused(const Call& call, const Contract& contract);
+bool breaks_a_rule(const Call& call, const Contract& contract);
 // Whether each of its calls lies inside.
 bool is_valid(const Case& test, const Declaration& declaration);
 

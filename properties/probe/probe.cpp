@@ -89,6 +89,16 @@ class Probe {
     }
   }
 
+  // A composite comes after the functions that it is made of, whose budgets may account for it.
+  void measure_budgets(Backend& backend) {
+    for (const Part& part : parts_) {
+      for (const Setting& setting : part.settings) {
+        std::ranges::move(measure_budget(backend, setting, base()), std::back_inserter(findings_));
+      }
+    }
+    logs_.resize(findings_.size());
+  }
+
   // One departure can look like another, as float16 arithmetic looks like a flush of float32. A
   // finding is not needed if its experiment's calls conform as well without it.
   bool drop_needless() {
@@ -158,7 +168,9 @@ class Probe {
   Declaration base() const {
     Declaration contract = contract_from(findings_).overridden_by(options_.asked.rules);
     for (const Finding& one : findings_) {
-      if (one.value.empty() || contract_key_named(one.key).weakens) continue;
+      if (one.value.empty()) continue;
+      if (is_budget_key(one.key)) contract.rules.push_back({"*", one.key, one.value, one.dtype});
+      if (contract_key_named(one.key).weakens) continue;
       // A promise that an experiment saw broken is withdrawn.
       if (!admits(one.key, one.value, contract.contract_for(one.op, one.dtype).get(one.key))) {
         contract.rules.push_back({one.op, one.key, one.value});
@@ -186,6 +198,7 @@ Result probe_backend(const std::vector<Backend*>& workers, const std::vector<Set
   Probe probe(settings, options);
   for (const Experiment& experiment : kExperiments) probe.run(experiment, *workers.at(0));
   probe.drop_needless();
+  probe.measure_budgets(*workers.at(0));
   do {
     probe.confirm_on(workers);
   } while (probe.drop_needless());

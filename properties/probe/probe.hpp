@@ -54,6 +54,11 @@ bool differs_by_type(std::string_view key);
 Result confirm(Backend& backend, const std::vector<Setting>& settings, const Declaration& contract,
                const std::vector<Finding>& experiments, int max_shapes);
 
+// What a function's sweep shows of its error, and then each budget that it needs. None for an op
+// that is no function.
+std::vector<Finding> measure_budget(Backend& backend, const Setting& setting,
+                                    const Declaration& contract);
+
 Setting under(Setting setting, const Declaration& declaration);
 
 }  // namespace opconform::probe

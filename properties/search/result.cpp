@@ -61,6 +61,7 @@ const Excuse* CheckResult::excuse(const Case& test, const std::vector<Reply>& re
   if (first == nullptr) return nullptr;
   ++cases;
   ++excused.cases;
+  errors.merge(verdict.errors);
   if (!excused.worst || verdict.outcome > excused.worst->verdict.outcome) {
     excused.worst = Failure{test, replies, verdict};
   }

@@ -54,10 +54,16 @@ inline bool is_failure(Outcome outcome) { return outcome >= Outcome::kFail; }
 // How far a function's results were from its true values.
 struct FunctionErrors {
   struct Worst {
-    double ulps = 0;  // of the result's type
-    double absolute = 0;
+    double ulps = 0;      // of the result's type
+    double absolute = 0;  // the largest, which may be another element's
     std::vector<double> inputs;
   };
+  // Inputs past these exponents count as the last binade on their side.
+  static constexpr int kLeastExponent = -24;
+  static constexpr int kGreatestExponent = 16;
+  // From 1 for the least binade, negative for a negative value, and 0 for zero.
+  static int binade_of(double input);
+
   // By the sign and the binade of the first input, in the order of their values.
   std::map<int, Worst> by_binade;
   double budget = 0;  // in the same ulps, or 0 if it follows from other functions'
@@ -65,6 +71,9 @@ struct FunctionErrors {
   void merge(const FunctionErrors& other);
   // There must be one.
   const Worst& worst() const;
+  // Whether there is an error of over one place, and each leaves half the type's bits right, in
+  // relative or in absolute terms. A larger one is a fault that no budget should cover.
+  bool is_inaccuracy(DType real) const;
 };
 
 struct Verdict {

@@ -6,6 +6,7 @@
 #include "properties/tensor/features.hpp"
 #include "properties/tensor/function_errors.hpp"
 #include "properties/tensor/laws.hpp"
+#include "properties/tensor/probing.hpp"
 #include "properties/tensor/simplify.hpp"
 #include "properties/tensor/sweep.hpp"
 #include "properties/tensor/ties.hpp"
@@ -25,6 +26,7 @@ Family tensor_family() {
     if (!signature.rows.empty()) op.checks.push_back(tensor::batch_invariant_check(signature));
     op.simplify = tensor::simpler_calls;
     op.features = tensor::features_of;
+    op.probing = tensor::probing_of(signature);
     family.ops.push_back(std::move(op));
   }
   return family;

@@ -1,5 +1,7 @@
 #include "properties/tensor/function_errors.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,12 +11,6 @@
 namespace opconform::tensor {
 
 namespace {
-
-// In the order of the values, with 0 for zero.
-int binade_of(double value) {
-  constexpr int kBelowAll = 1075;
-  return value == 0 ? 0 : (std::ilogb(value) + kBelowAll) * (value < 0 ? -1 : 1);
-}
 
 // A narrower type gets its share of the arithmetic's budget, and then its own rounding.
 double budget_in(DType real, Function function, const Contract& contract) {
@@ -54,9 +50,10 @@ FunctionErrors errors_of(const Signature& signature, const Call& call, const Ten
     const int exponent = std::ilogb(std::max(truth, format.smallest_normal));
     const auto ulps = static_cast<double>(
         std::min<Wide>(std::ldexp(error, format.precision - 1 - exponent), 1e300));
-    FunctionErrors::Worst& worst = errors.by_binade[binade_of(inputs[0][flat])];
+    FunctionErrors::Worst& worst = errors.by_binade[FunctionErrors::binade_of(inputs[0][flat])];
+    worst.absolute = std::max(worst.absolute, static_cast<double>(error));
     if (ulps <= worst.ulps && !worst.inputs.empty()) continue;
-    worst = {ulps, static_cast<double>(error)};
+    worst = {ulps, worst.absolute};
     for (const std::vector<double>& input : inputs) worst.inputs.push_back(input[flat]);
   }
   return errors;
@@ -71,6 +68,13 @@ decltype(Op::judge) judge_with_errors(const Op& op) {
     Verdict verdict = judge(call, outputs, contract, tier);
     if (!verdict.failed() || verdict.cause == "value")
       verdict.errors = errors_of(*signature, call, outputs[0], contract);
+    const FunctionErrors& errors = verdict.errors;
+    if (verdict.failed() && !errors.by_binade.empty() && errors.is_inaccuracy(outputs[0].dtype())) {
+      verdict.lines.push_back(
+          fmt::format("the largest error is {:.3g} units in the last place; `opconform probe --op "
+                      "{}` measures a budget",
+                      errors.worst().ulps, call.op));
+    }
     return verdict;
   };
 }

@@ -117,7 +117,7 @@ std::optional<Call> spoilt(Draw& draw, const Signature& signature, const Call& v
     const auto& [name, spoil] = spoilers[(draw.index + turn) % spoilers.size()];
     Call call = valid;
     spoil(call.at(name));
-    if (must_be_refused(call, draw.setting.contract)) return call;
+    if (breaks_a_rule(call, draw.setting.contract)) return call;
   }
   return std::nullopt;
 }
