@@ -194,7 +194,7 @@ Choice patterns() {
 Choice attribute(const Signature& signature, const Setting& setting, const Input& input) {
   Choice choice{input.name};
   if (input.role == Role::kType) {
-    if (can_ask(signature, setting, std::nullopt))
+    if (input.optional && can_ask(signature, setting, std::nullopt))
       choice.options.push_back({"none", Asked::kNone, 6});
     const bool has_plain = !choice.options.empty();
     for (const Option& option : {Option{"the data's", Asked::kSame},
