@@ -84,26 +84,6 @@ bool is_fixed(Function function, Wide a, Wide b, Wide value) {
 
 }  // namespace
 
-void Range::include(Wide value) {
-  if (!std::isfinite(value)) {
-    also |= std::isnan(value) ? Doubt::kNan
-            : value > 0       ? Doubt::kPlusInfinity
-                              : Doubt::kMinusInfinity;
-  } else if (!has_finite()) {
-    low = high = value;
-  } else {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-}
-
-void Range::include(const Range& other) {
-  also |= other.also;
-  if (!other.has_finite()) return;
-  include(other.low);
-  include(other.high);
-}
-
 Wide Range::value() const {
   if (has_finite()) return low;
   return also == Doubt::kPlusInfinity    ? HUGE_VALL

@@ -1,6 +1,8 @@
 // Interval arithmetic on single elements, for the steps whose order a formula fixes.
 #pragma once
 
+#include <cmath>
+
 #include <array>
 
 #include "reference/enclosure/evaluator.hpp"
@@ -15,8 +17,25 @@ struct Range {
   Range() = default;
   Range(Wide value, const Calculator* in = nullptr) : in(in) { include(value); }
 
-  void include(Wide value);
-  void include(const Range& other);
+  void include(Wide value) {
+    if (!std::isfinite(value)) {
+      also |= std::isnan(value) ? Doubt::kNan
+              : value > 0       ? Doubt::kPlusInfinity
+                                : Doubt::kMinusInfinity;
+    } else if (!has_finite()) {
+      low = high = value;
+    } else if (value < low) {
+      low = value;
+    } else if (value > high) {
+      high = value;
+    }
+  }
+  void include(const Range& other) {
+    also |= other.also;
+    if (!other.has_finite()) return;
+    include(other.low);
+    include(other.high);
+  }
   bool has_finite() const { return low <= high; }
   // Of a range that holds one value, as an input does.
   Wide value() const;

@@ -74,6 +74,13 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
     if (!has_view || cost == Cost::kOnce ||
         (cost == Cost::kHighest && (!picks_a_kernel || precedence > 1)))
       return false;
+    // An element of a network's op costs the judge ten times what a term of a reduction does.
+    if (setting.op->opset > 1 && cost != Cost::kLow) {
+      const int64_t share = (cost == Cost::kHighest && views != Views::kNone ? 3 : 1) *
+                            (views == Views::kAnyStrides ? 3 : 1) *
+                            (precedence == 1 && cost == Cost::kHighest ? 2 : 1);
+      if (static_cast<int64_t>(Stream(turn).bits() >> 1) % share != 0) return false;
+    }
     if (cost != Cost::kLow && has_rare_values) return turn % hands == 0;
     if (precedence == 0) return true;
     if (precedence == 1) return !is_apart || turn % hands == 0;
@@ -156,14 +163,16 @@ class Planner {
         cover(table, wanted(table, size, setting, views_), static_cast<uint64_t>(setting.dtype));
     // Rows that are left wholly to the seed meet further conjunctions.
     rows.resize(rows.size() * 9 / 8, Row(table.size(), kOpen));
-    if (size > 1 && precedence_of(setting) == 0) {
+    if (size > 1 && precedence_of(setting) == 0 && setting.op->opset == 1) {
       add_further_meetings(table, wanted(table, 2, setting, views_), rows);
     }
     // Small cases come first, so that a failure is found on one if it can be.
     std::ranges::stable_sort(rows, {}, [&](const Row& row) {
       return row[0] == kOpen || table[0].options[row[0]].cost != Cost::kLow;
     });
-    if (size > 1 && precedence_of(setting) == 0) repeat_listed_sizes(table, rows);
+    if (size > 1 && precedence_of(setting) == 0 &&
+        (setting.op->opset == 1 || views_ == Views::kNone))
+      repeat_listed_sizes(table, rows);
     for (int option = 0; option < std::ssize(table[0].options); ++option) {
       if (table[0].options[option].cost != Cost::kOnce || size == 1 || views_ != Views::kNone ||
           precedence_of(setting) > 0)

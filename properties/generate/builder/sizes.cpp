@@ -24,7 +24,7 @@ std::vector<Option> further_sizes(const Signature& signature) {
   if (has_rows(signature) && !signature.needs_axis) {
     sizes.push_back({"0-d",
                      Size{.focus = {1, 1}, .second = {1, 1}, .others = {1, 1}, .is_0d = true}, 1, 0,
-                     kAllOfShape | kAnyAxis | kFreeAxis | kOutputs, true});
+                     kAllOfShape | kAnyAxis | kFreeAxis | kOutputs | kStrides, true});
   }
   if (signature.in_role(Input::Role::kWindow) != nullptr) {
     sizes.push_back(
@@ -92,6 +92,10 @@ Choice sizes(const Signature& signature) {
   }
   // An elementwise kernel sees a count of elements, and seldom a row.
   if (signature.is_elementwise) {
+    std::erase_if(choice.options, [](const Option& option) {
+      return option.name == "large tiles" || option.name == "small model" ||
+             option.name == "long outputs";
+    });
     add(costliest("very long", {{65'536, 70'000}, {2, 2}, {2, 2}, 0, main}));
     return choice;
   }

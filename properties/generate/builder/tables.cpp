@@ -105,7 +105,9 @@ Choice thin_axes(const Signature& signature) {
     lacking += input.axes[input.axes.find_first_not_of({'~', input.vector_axis})];
     add(input.name + " a vector", {{lacking.back()}, true});
   }
-  if (lacking.size() > 1) add("all vectors", {lacking, true});
+  if (lacking.size() < 2) return choice;
+  add("all vectors", {lacking, true});
+  choice.options.back().denies = kTwoAxes | kThreeAxes | kFreeAxis;
   return choice;
 }
 
@@ -286,6 +288,7 @@ Table table_for(const Signature& signature, const Setting& setting, Views views)
   }
   if (views != Views::kNone) {
     table.push_back(layouts(views));
+    for (Option& option : table.back().options) option.needs |= kStrides;
     const bool has_three = is_variadic || count([](const Input& in) { return in.axes.size() > 2; });
     std::erase_if(table.back().options, [&](const Option& option) {
       return !has_three && (option.needs & kThreeAxes) != 0;

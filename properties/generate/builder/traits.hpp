@@ -23,8 +23,9 @@ enum Trait : unsigned {
   kImageRank = 1 << 14,  // 3 to 5
   kUnlike = 1 << 15,     // tensors that may differ in shape
   kSeveralTaps = 1 << 16,
-  kFirstPresence = 1 << 17,
-  kFirstThinAxis = 1 << 25,
+  kStrides = 1 << 17,  // which a 0-d tensor lacks
+  kFirstPresence = 1 << 18,
+  kFirstThinAxis = 1 << 26,
 };
 constexpr unsigned kAllOfShape = kRoom | kFitting | kTwoAxes | kThreeAxes;
 
@@ -37,7 +38,7 @@ inline unsigned presence_of(const Signature& signature, std::string_view name) {
 
 // That a free axis may be 1.
 inline unsigned thinness_of(const Signature& signature, char letter) {
-  return kFirstThinAxis << free_axes_of(signature).find(letter) % 7;
+  return kFirstThinAxis << free_axes_of(signature).find(letter) % 6;
 }
 
 }  // namespace opconform::builder

@@ -15,6 +15,8 @@ namespace {
 using Holds = Input::Holds;
 using Role = Input::Role;
 
+constexpr int64_t kMostDistinct = 512;
+
 bool is_parameter(const Input& input) {
   return input.kind == Parameter::Kind::kBytes || input.role == Role::kNamedShape ||
          input.holds == Holds::kParameters || input.holds == Holds::kVariances;
@@ -38,7 +40,7 @@ void edit_integers(Tensor& tensor, Edit edit) {
 void relate(Stream& random, Tensor& whole, const Tensor& other) {
   const DType dtype = whole.dtype();
   const Positions positions = broadcast_positions(other.shape(), whole.shape());
-  for (int64_t left = whole.size() / 8 + 1; left > 0; --left) {
+  for (int64_t left = std::min<int64_t>(whole.size() / 8 + 1, 64); left > 0; --left) {
     const int64_t flat = random.position(whole.size());
     const int factor = random.pick({1, 1, 1, -1, 2, 3, -7});
     const int step = random.pick({0, 0, 1, -1});
@@ -50,6 +52,24 @@ void relate(Stream& random, Tensor& whole, const Tensor& other) {
     const double value = round_to(dtype, other.real(positions[flat]) * factor);
     whole.set_real(
         flat, step == 0 || !std::isfinite(value) ? value : step * next_above(dtype, step * value));
+  }
+}
+
+// Runs of a few short rows, each from a place of its own on. Tensors of one shape that get the same
+// seed pair up the same elements throughout, so the judge has few distinct ones to work out.
+void fill_with_runs(Tensor& tensor, const Tensor& rows, uint64_t seed) {
+  Stream random(seed);
+  const int64_t width = size_of(tensor.dtype());
+  const int64_t length = rows.extent(1);
+  // From the tail back, which so is that of a row.
+  for (int64_t end = tensor.size(), run = length; end > 0;
+       run = random.integer(length / 2, length)) {
+    run = std::min(run, end);
+    const int64_t last = random.integer(0, rows.extent(0) - 1) * length +
+                         (end == tensor.size() ? length : random.integer(run, length));
+    end -= run;
+    std::copy_n(rows.bytes().begin() + (last - run) * width, run * width,
+                tensor.bytes().begin() + end * width);
   }
 }
 
@@ -160,13 +180,24 @@ void fill_operands(Draw& draw, const Signature& signature, Call& call, DType res
   const std::vector<Sort> sorts = sorts_for(signature.fold, draw.setting.dtype);
   const auto fill = chosen.get<Filler>("values");
   const bool is_listed = std::ranges::count(sorts, fill, &Sort::fill) > 0;
+  const uint64_t seed = draw.data.bits();
   const Input* chosen_one = draw.data.pick(data);
   for (const Input* input : data) {
     const bool has_sort = input == chosen_one || !is_listed || draw.data.chance(0.6);
     Tensor& tensor = call.tensor(input->name);
+    const Filler own = has_sort ? fill : sorts[0].fill;
+    if (signature.is_elementwise && tensor.size() > kMostDistinct) {
+      // Each value of a tensor that is stretched meets each of the others'.
+      const bool is_whole = std::ranges::all_of(data, [&](const Input* other) {
+        return call.tensor(other->name).size() <= tensor.size();
+      });
+      Tensor rows(tensor.dtype(), is_whole ? Shape{8, 64} : Shape{2, 8});
+      fill_rows(draw, rows, {false, true}, signature.fold, result, own, chosen.get<bool>("rows"));
+      fill_with_runs(tensor, rows, seed);
+      continue;
+    }
     tensor = Tensor(tensor.dtype(), tensor.shape());
-    fill_data(draw, signature, call, *input, result, has_sort ? fill : sorts[0].fill,
-              chosen.get<bool>("rows"));
+    fill_data(draw, signature, call, *input, result, own, chosen.get<bool>("rows"));
   }
   for (size_t i = 1; i < data.size() && signature.is_elementwise && is_listed; ++i) {
     Tensor* whole = &call.tensor(data[0]->name);
