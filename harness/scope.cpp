@@ -53,7 +53,8 @@ void note_overrides(Report& report, const Request& request, const BackendInfo& b
       const Contract held = held_to.contract_for(op.name, dtype);
       for (const std::string& key : keys) {
         if (held.get(key) == declared.get(key)) continue;
-        overrides.insert(fmt::format("{}={} (declared {})", key, held.get(key), declared.get(key)));
+        overrides.insert(fmt::format("{}={} (declared {})", key, held.get(key),
+                                     declared.get(key).empty() ? "no budget" : declared.get(key)));
       }
     }
   }

@@ -149,8 +149,11 @@ void Contract::set(std::string_view key, std::string_view value) {
   const auto found =
       std::ranges::find_if(values, [&](auto valid) { return boost::iequals(valid, value); });
   if (found == values.end()) {
-    throw UserError(fmt::format("unknown value '{}' for contract key {}; the values are {}", value,
-                                field.key.name, fmt::join(values, ", ")));
+    throw UserError(fmt::format("unknown value '{}' for contract key {}; the values are {}{}",
+                                value, field.key.name, fmt::join(values, ", "),
+                                field.key.name == "functions"
+                                    ? "; a budget is functions.NAME.ulps or functions.NAME.absolute"
+                                    : ""));
   }
   field.write(*this, found - values.begin());
 }

@@ -6,6 +6,7 @@
 
 #include "properties/judge/judge.hpp"
 #include "properties/table/op.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform {
 namespace {
@@ -56,7 +57,10 @@ class Search {
       : test_(test),
         replies_(replies),
         declaration_(declaration),
-        held_(declaration.contract_of(test.calls.front())) {}
+        held_(declaration.contract_of(test.calls.front())) {
+    const auto& signature = op_named(test.calls.front().op).signature;
+    is_function_ = signature && signature->function;
+  }
 
   std::vector<Departure> run() {
     for (const ContractKey& key : contract_keys()) {
@@ -120,7 +124,8 @@ class Search {
 
   void add(Rules rules, Breadth breadth) {
     const Outcome outcome = outcome_under(rules);
-    if (!is_failure(outcome)) {
+    // An inaccurate function is no sign of narrow arithmetic.
+    if (!is_failure(outcome) && (breadth < Breadth::kOperands || !is_function_)) {
       found_.push_back({std::move(rules), breadth, outcome == Outcome::kPass});
     }
   }
@@ -169,6 +174,7 @@ class Search {
   const std::vector<Reply>& replies_;
   const Declaration& declaration_;
   Contract held_;
+  bool is_function_;
   std::vector<Departure> found_;
 };
 

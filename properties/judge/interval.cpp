@@ -53,12 +53,11 @@ bool Comparison::admits(double value, const Interval& interval, Wide radius_scal
   if (std::isnan(value)) {
     const bool is_flagged =
         (interval.also & (Interval::kPlusInfinity | Interval::kMinusInfinity)) != 0;
-    return (!format.has_infinity && is_flagged) ||
-           ((last_.may_overflow_to_nan || !format.has_infinity) &&
-            (std::isinf(low) || std::isinf(high)));
+    return (last_.may_overflow_to_nan || !format.has_infinity) &&
+           (is_flagged || std::isinf(low) || std::isinf(high));
   }
   if (std::abs(value) == format.largest && last_.may_saturate) {
-    return value > 0 ? high > value : low < value;
+    return (interval.also & flag_of(value)) != 0 || (value > 0 ? high > value : low < value);
   }
   // Hardware may decide that a result is tiny before it rounds it up to the smallest normal.
   return value == 0 && last_.may_flush &&

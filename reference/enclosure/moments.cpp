@@ -1,4 +1,4 @@
-// docs/bounds.md derives these bounds.
+// docs/function-bounds.md derives these bounds.
 #include "reference/enclosure/moments.hpp"
 
 #include <algorithm>
@@ -27,7 +27,7 @@ class RowMoments {
     const Wide each = std::max(arithmetic.add.unit, arithmetic.compute.unit);
     of_mean_ = compound(growth(each, 6 * count_), compound(division, unit));
     of_squares_ = compound(growth(each, count_), compound(growth(division, 2), growth(unit, 8)));
-    if (!is_centred && in.keys().running_mean) of_squares_ = compound(of_mean_, unit);
+    if (in.keys().running_mean) of_squares_ = compound(of_squares_, growth(each, 5 * count_));
     underflow_ = (count_ + 8) * std::max(arithmetic.add.underflow, arithmetic.multiply.underflow);
     largest_ = std::min(arithmetic.add.largest, arithmetic.multiply.largest);
   }
@@ -59,7 +59,7 @@ class RowMoments {
     const Wide mean_error =
         is_centred_ && magnitude > 0 ? of_mean_ * magnitude / count_ + of_inputs + underflow_ : 0;
     const Wide deviation = std::sqrt(variance);
-    const Wide deviation_error = 2 * mean_error + of_inputs;
+    const Wide deviation_error = mean_error + of_inputs;
     Wide low = squared(std::max<Wide>(deviation - deviation_error, 0)) *
                std::max<Wide>(1 - of_squares_, 0);
     Wide high = squared(deviation + deviation_error) * (1 + of_squares_);
@@ -120,7 +120,7 @@ class Affine {
                            std::isnan(scale.centre) || std::isnan(weight.centre) ||
                            std::isnan(bias.centre);
       // Folding subtracts one infinity from another, unless x alone is infinite.
-      const bool is_settled = also == 0 &&
+      const bool is_settled = also == 0 && arithmetic_.compute.keeps_infinity() &&
                               std::isfinite(mean.centre + weight.centre + bias.centre) &&
                               std::abs(scale.centre * weight.centre) > arithmetic_.store.finest;
       return has_nan ? Interval{{}, NAN} : is_settled ? result : Interval{{.also = kAnything}};

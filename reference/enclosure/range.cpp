@@ -131,6 +131,7 @@ Calculator::Calculator(const Evaluator& evaluator, DType real, bool is_composite
   if (!is_composite) return;
   Budget& division = budgets_[static_cast<size_t>(Function::kDiv)];
   division.ulps = std::max(division.ulps, budget(Function::kReciprocal).ulps) + 0.5;
+  division.absolute = std::max(division.absolute, budget(Function::kReciprocal).absolute);
 }
 
 bool Calculator::holds(Wide value) const {
@@ -222,7 +223,7 @@ Wide Calculator::last_place(Wide value) const {
 }
 
 Wide Calculator::relative_error(Function function) const {
-  return std::ldexp(Wide{budget(function).ulps}, 1 - step.precision);
+  return std::ldexp(Wide{budget(function).ulps} - 0.5, 1 - step.precision) + step.unit;
 }
 
 // The rounding that follows supplies the last half unit of the budget.
@@ -234,7 +235,7 @@ Range Calculator::within_budget(Function function, Wide a, Wide b) const {
   const Wide place = last_place(value);
   Wide radius = std::max<Wide>((ulps - 0.5) * place, absolute);
   // Below a power of two that rounding supplies only a quarter.
-  if (radius > 0 && !is_composite_ && last_place(std::abs(value) - radius) < place)
+  if (radius > 0 && !is_composite_ && last_place(std::abs(value) - radius - place / 4) < place)
     radius += place / 4;
   // The hardware's own error could decide so tight a budget, but only beside a tie.
   const auto is_near_tie = [&](Wide end) {

@@ -1,4 +1,5 @@
-// Interval arithmetic on single elements, for the steps whose order a formula fixes.
+// Interval arithmetic on single elements, for the steps whose order a formula fixes. See
+// docs/function-bounds.md.
 #pragma once
 
 #include <cmath>
@@ -71,6 +72,7 @@ class Calculator {
   // The function's true value, to at least 11 bits more than the arithmetic has.
   Wide exact(Function function, Wide a, Wide b = 0) const;
   Budget budget(Function function) const { return budgets_[static_cast<size_t>(function)]; }
+  Wide last_place(Wide value) const;
   // Of a normal result. A division may be a product with a reciprocal.
   Wide relative_error(Function function) const;
   bool has_doubts() const { return has_doubts_; }
@@ -79,7 +81,6 @@ class Calculator {
 
  private:
   bool holds(Wide value) const;
-  Wide last_place(Wide value) const;
   Range within_budget(Function function, Wide a, Wide b) const;
 
   bool has_doubts_;

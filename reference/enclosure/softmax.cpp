@@ -1,7 +1,8 @@
-// docs/bounds.md derives these bounds.
+// docs/function-bounds.md derives these bounds.
 #include "reference/enclosure/softmax.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #include "reference/enclosure/range.hpp"
 
@@ -14,9 +15,6 @@ using enum Function;
 constexpr Wide kNear = 20;
 // An exponent that is this uncertain leaves nothing known of its row.
 constexpr Wide kHopeless = 1000;
-// A product with the probabilities renormalises at most once in so many keys.
-constexpr Wide kNarrowestTile = 16;
-
 const Interval kUnknown{{.also = kAnything}};
 
 // The exponentials of one row, less its largest element.
@@ -75,7 +73,8 @@ class Row {
     if (is_special()) return special();
     const Interval& score = scores_[i];
     if (std::isinf(score.centre)) return {{.also = also_}, score.centre};
-    return around(score.centre - top_, -1, score.radius + unit_ * std::abs(score.centre));
+    const Wide gap = score.centre - top_;
+    return around(gap, -1, score.radius + unit_ * (2 * std::abs(score.centre) - 3 * gap));
   }
 
  private:
@@ -105,6 +104,7 @@ class Row {
     }
     const Step& step = arithmetic_.compute;
     if (step.may_overflow_to_nan && !(top_ - least <= step.largest)) also_ = Doubt::kNan;
+    if (is_weighted_ && 2 * std::abs(top_) > step.largest) is_unknown_ = true;
     // A backend that saturates takes an infinity for a number.
     if (std::isinf(top_) && (is_weighted_ || step.may_saturate)) is_unknown_ = true;
   }
@@ -137,7 +137,7 @@ class Row {
               spread * (1 + 2 * own)};
       return;
     }
-    is_unknown_ = is_unknown_ || gap + error > kHopeless;
+    is_unknown_ = is_unknown_ || (is_weighted_ && gap + error > kHopeless);
     const auto power = [](Wide x) {
       return x < -10 * kHopeless ? 0 : std::exp(std::min(x, kHopeless));
     };
@@ -148,7 +148,8 @@ class Row {
     if (!calculator_.has_doubts()) return 0;
     const Wide relative =
         std::max(calculator_.relative_error(kLog), calculator_.relative_error(kLog2));
-    return (relative + 4 * unit_) * std::abs(logarithm) + calculator_.budget(kLog).absolute;
+    return (relative + 4 * unit_) * std::abs(logarithm) +
+           std::max(calculator_.budget(kLog).absolute, calculator_.budget(kLog2).absolute);
   }
 
   void add_up() {
@@ -170,18 +171,22 @@ class Row {
         compound(std::min(of_all, growth(add.unit, large + 1) + add.unit * of_all), compute.unit);
     if (arithmetic_.narrowing) error = compound(error, arithmetic_.narrowing->unit);
     const auto [ulps, declared] = calculator_.budget(kExp);
-    absolute_ = declared + (2 * ulps + 2) * compute.finest +
-                calculator_.budget(kDiv).ulps * compute.finest + calculator_.budget(kDiv).absolute;
+    const Budget of_division = calculator_.budget(kDiv);
+    absolute_ = declared + of_division.absolute +
+                (2 * ulps + of_division.ulps) * calculator_.last_place(0) + 4 * compute.underflow;
     const Wide division = calculator_.relative_error(kDiv);
     if (is_weighted_) {
-      // Stored in the product, and perhaps in the sum as well.
+      // The running result may be renormalised at every key, a masked one included. It is
+      // stored in the product, and perhaps in the sum as well.
       const bool is_stored = arithmetic_.store.precision < compute.precision;
-      error = compound(error,
-                       growth(compound(division, 2 * unit_), std::ceil(length / kNarrowestTile)));
+      error =
+          compound(error, growth(compound(division, 2 * unit_), static_cast<Wide>(terms_.size())));
       error = compound(error, is_stored ? growth(arithmetic_.store.unit, 2) : 0);
       absolute_ += is_stored ? arithmetic_.store.underflow : 0;
     }
-    sum_error_ = compound(error, length * (absolute_ + add.underflow));
+    sum_error_ =
+        compound(error, length * (absolute_ + add.underflow +
+                                  (arithmetic_.narrowing ? arithmetic_.narrowing->underflow : 0)));
     error = compound(sum_error_, division);
     // A sum of terms above zero is at least its largest.
     shared_ = error < 0.5 ? 1 / (1 - error) : std::max(1 + error, 2 * length);
@@ -197,7 +202,7 @@ class Row {
     const Wide centre = base + sign * (low + high) / 2;
     if (!calculator_.has_doubts()) return {{}, centre};
     const Wide radius = (high - low) / 2 + most + logarithm_error(std::max(high, -low)) + error +
-                        4 * unit_ * (std::abs(base) + std::abs(top_));
+                        unit_ * (4 * std::abs(top_) + std::abs(base));
     return std::isfinite(radius)
                ? Interval{{.radius = radius, .also = also_, .slack = shared_ > 2}, centre}
                : kUnknown;
@@ -278,13 +283,13 @@ Enclosure logsumexp(Evaluator& in, const Tensor& x, const Grouping& over) {
   return std::move(sums).enclosure();
 }
 
-Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale) {
+Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale, bool may_take_all) {
   if (!in.has_doubts()) return x;
   const Arithmetic arithmetic = in.arithmetic(x.dtype());
   const Step& store = arithmetic.store;
   // The scale may hold log2(e), and its root may be taken.
-  const Wide relative =
-      compound(growth(arithmetic.compute.unit, 2), is_power_of_four(scale) ? 0 : store.unit);
+  const Wide relative = compound(growth(arithmetic.compute.unit, 2),
+                                 is_power_of_four(scale) && !may_take_all ? 0 : store.unit);
   const Wide least = format_of(arithmetic.held).smallest_normal / std::min<Wide>(scale, 1);
   const Enclosure seen = in.read(x);
   std::vector<Doubt> doubts = seen.doubts();
@@ -294,7 +299,8 @@ Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale) {
     doubts[flat].radius +=
         relative * std::abs(value) +
         (std::abs(value) < least ? store.underflow / std::min<Wide>(scale, 1) : 0);
-    if (scale > 1 && std::abs(value) * scale > store.largest) doubts[flat].also = kAnything;
+    if (std::abs(value) * scale * std::numbers::log2e > store.largest)
+      doubts[flat].also = kAnything;
   });
   return seen.with(x.dtype(), std::move(doubts));
 }

@@ -90,8 +90,19 @@ Range sign_of(const Range* x) {
   return is_nan(*x) ? either(*x, 0) : Range((x->value() > 0) - (x->value() < 0));
 }
 
+// Where the budget reaches across one whole number, the true quotient's floor or the other.
+template <bool kIsOther>
+Range floor_of(const Range* x) {
+  Range floors = exactly(floorl, x[0] / x[1]);
+  if (floors.also != 0 || floors.high - floors.low != 1) return floors;
+  const bool is_low = (floorl(x[0].value() / x[1].value()) <= floors.low) != kIsOther;
+  floors.low = floors.high = is_low ? floors.low : floors.high;
+  return floors;
+}
+
+template <bool kIsOther>
 Range floored_quotient(const Range* x) {
-  const Range floored = exactly(floorl, x[0] / x[1]);
+  const Range floored = floor_of<kIsOther>(x);
   const Wide a = x[0].value();
   const Wide b = x[1].value();
   // Python works from the remainder, which makes a difference beside an infinity.
@@ -99,19 +110,33 @@ Range floored_quotient(const Range* x) {
   return std::isinf(b) && a * b < 0 ? x->in->either(-1, floored) : floored;
 }
 
+template <bool kIsOther>
 Range remainder_of(const Range* x) {
   const Wide b = x[1].value();
   const Wide truncated = std::fmod(x[0].value(), b);
   const Range exact =
       truncated != 0 && (truncated < 0) != (b < 0) ? x[1] + truncated : Range(truncated, x->in);
-  return std::isnan(truncated) ? exact : either(exact, x[0] - x[1] * exactly(floorl, x[0] / x[1]));
+  if (std::isnan(truncated)) return exact;
+  const Range by_floor = x[0] - x[1] * floor_of<kIsOther>(x);
+  return kIsOther ? by_floor : either(exact, by_floor);
 }
 
 int64_t floored_integers(const int64_t* x) {
   return x[0] / x[1] - (x[0] % x[1] != 0 && (x[0] < 0) != (x[1] < 0));
 }
 
-Signature dividing(Signature signature) {
+int64_t integer_remainder(const int64_t* x) {
+  const int64_t rest = x[0] % x[1];
+  return rest != 0 && (rest < 0) != (x[1] < 0) ? rest + x[1] : rest;
+}
+
+Signature dividing(const char* name, Real real, Real by_other_floor, IntegerMap integer) {
+  Signature signature = op(name, two(Holds::kDivisors), kComputes, real, integer);
+  signature.formula = [first = signature.formula,
+                       other = op(name, {}, kComputes, by_other_floor, integer).formula](
+                          Evaluator& in, const Call& call, DType index_type) {
+    return (in.takes_other_way() ? other : first)(in, call, index_type);
+  };
   signature.require = [](const Call& call, const Extents&, DType) {
     const DType dtype = call.tensor("a").dtype();
     if (is_real(dtype)) return;
@@ -128,10 +153,20 @@ Signature dividing(Signature signature) {
 // Within a composite it may be exp2 of a product with log2(e).
 Range exp(const Range& x) { return x.in->apply(kExp, x.in->rounded(x.in->rounded(x), 2)); }
 
+// Among the subnormals a function errs by whole places, whichever form it has a part in.
+Range with_underflow(Range result, const Range& x) {
+  const Calculator& in = *x.in;
+  if (!in.has_doubts() || !result.has_finite() || x.value() == 0) return result;
+  const Wide error = (in.budget(kExp).ulps + in.budget(kDiv).ulps) * in.last_place(0);
+  result.include(result.low - error);
+  result.include(result.high + error);
+  return result;
+}
+
 // Two more roundings cover e^x / (1 + e^x) and 1 - sigmoid(-x) on the side where each is stable.
 Range sigmoid(const Range& x) {
   const Calculator& in = *x.in;
-  Range forms = in.rounded(1 / (1 + exp(-x)), 2);
+  Range forms = with_underflow(in.rounded(1 / (1 + exp(-x)), 2), x);
   if (in.budget(kTanh).absolute > 0) forms = either(forms, 0.5 + 0.5 * in.apply(kTanh, 0.5 * x));
   const Budget declared = in.budget(kSigmoid);
   if ((declared.ulps == 0 && declared.absolute == 0) || !x.has_finite()) return forms;
@@ -142,7 +177,7 @@ Range sigmoid(const Range& x) {
 
 // At -inf the product of an infinity and a zero is NaN, and its limit is zero.
 Range gated(const Range& x, const Range& forms) {
-  return x.also == Doubt::kMinusInfinity ? x.in->either(0, NAN) : forms;
+  return x.also == Doubt::kMinusInfinity ? x.in->either(0, NAN) : with_underflow(forms, x);
 }
 
 Range gelu(const Range& x) {
@@ -162,8 +197,10 @@ Range softplus(const Range& x) {
   const Range positive = larger(x, 0);
   const Range small = exp(x.value() > 0 ? -x : x);
   const Range stable = positive + in.rounded(in.apply(kLog1p, small), 2);
-  const bool is_finite = x.value() + 1 < std::log(static_cast<double>(in.step.largest));
-  return either(stable, is_finite ? in.rounded(in.apply(kLog, 1 + exp(x)), 2) : stable);
+  // The plain forms count where no error of the exponential could make it overflow.
+  if (!(x.value() < std::log(static_cast<double>(in.step.largest)) - 0x1p-4)) return stable;
+  return either(stable,
+                in.rounded(either(in.apply(kLog, 1 + exp(x)), in.apply(kLog1p, exp(x))), 2));
 }
 
 Signature composite(Function name, std::vector<Input> inputs, RealMap (*forms_for)(const Call&)) {
@@ -305,11 +342,8 @@ Signatures elementwise() {
     op("shift_right", two(Holds::kBitCounts), kSelects, nullptr, [](auto* x) { return x[0] >> x[1]; }),
     op("maximum", two(), kSelects, [](auto* x) { return larger(x[0], x[1]); }, [](auto* x) { return std::max(x[0], x[1]); }),
     op("minimum", two(), kSelects, [](auto* x) { return smaller(x[0], x[1]); }, [](auto* x) { return std::min(x[0], x[1]); }),
-    dividing(op("floor_divide", two(Holds::kDivisors), kComputes, floored_quotient, floored_integers)),
-    dividing(op("remainder", two(Holds::kDivisors), kComputes, remainder_of, [](auto* x) {
-      const int64_t rest = x[0] % x[1];
-      return rest != 0 && (rest < 0) != (x[1] < 0) ? rest + x[1] : rest;
-    })),
+    dividing("floor_divide", floored_quotient<false>, floored_quotient<true>, floored_integers),
+    dividing("remainder", remainder_of<false>, remainder_of<true>, integer_remainder),
     comparison<std::equal_to<>>("eq"), comparison<std::not_equal_to<>>("ne"), comparison<std::less<>>("lt"),
     comparison<std::less_equal<>>("le"), comparison<std::greater<>>("gt"), comparison<std::greater_equal<>>("ge"),
     choice,

@@ -48,7 +48,10 @@ Enclosure biased(Evaluator& in, const Shape& shape, const Product& product,
   if (!bias) return in.contract(shape, {product}, maps);
   const std::string result = product.subscripts.substr(product.subscripts.find("->"));
   const Product added{bias_axes + result, {*bias}};
-  if (!in.takes_other_way()) return in.contract(shape, {product, added}, maps);
+  const Arithmetic arithmetic = in.arithmetic(bias->dtype());
+  // A store that is no narrower than the sum is one more order of adding.
+  if (arithmetic.store.precision >= arithmetic.add.precision || !in.takes_other_way())
+    return in.contract(shape, {product, added}, maps);
   const Enclosure stored = in.may_store(in.contract(shape, {product}, maps), bias->dtype());
   return in.contract(shape, {{result.substr(2) + result, {stored}}, added});
 }

@@ -113,10 +113,11 @@ void require_convolution(const Call& call, const Extents& extents, DType) {
   require_within_limits({geometry.outputs, geometry.taps});
 }
 
-// Winograd's F(2, 3) and F(4, 3) mix all of a tile and all of a filter in each product.
+// Winograd's F(2, 3) to F(6, 3) mix all of a tile and all of a filter in each product. See
+// docs/function-bounds.md.
 Enclosure with_winograd(const Evaluator& in, const Enclosure& direct, const Geometry& geometry,
                         const Enclosure& x, const Enclosure& weight) {
-  constexpr Wide kGainOfAxis = 30;
+  constexpr Wide kGainOfAxis = 40;
   constexpr int kRoundingsOfAxis = 16;
   const auto axes = std::ranges::count_if(geometry.windows, [](const Window& w) {
     return w.kernel == 3 && w.stride == 1 && w.dilation == 1;
@@ -136,11 +137,13 @@ Enclosure with_winograd(const Evaluator& in, const Enclosure& direct, const Geom
   const std::vector<Wide> norms = over_last(weight, [](Wide& sum, Wide value) { sum += value; });
   const Arithmetic arithmetic = in.arithmetic(x.dtype());
   const Wide gain = std::pow(kGainOfAxis, axes);
-  const Wide relative = compound(growth(std::max(arithmetic.add.unit, arithmetic.compute.unit),
-                                        channels * geometry.taps + kRoundingsOfAxis * axes),
-                                 arithmetic.multiply.unit);
+  const Wide relative =
+      compound(growth(std::max(arithmetic.add.unit, arithmetic.compute.unit),
+                      channels * geometry.taps / std::pow(3, axes) + kRoundingsOfAxis * axes),
+               arithmetic.multiply.unit);
   std::vector<Doubt> doubts = direct.doubts();
   doubts.resize(direct.size());
+  const std::vector<Wide> centres = direct.centres<Wide>();
   for (int64_t row = 0; row < direct.size() / shape[3]; ++row) {
     Wide magnitude = 0;
     Wide peak = 0;
@@ -151,12 +154,15 @@ Enclosure with_winograd(const Evaluator& in, const Enclosure& direct, const Geom
       peak += std::max<Wide>(of_x, 1) * std::max<Wide>(of_weight, 1);
     }
     const Wide amplified = peak * std::pow(10 * kGainOfAxis, axes);
-    for (Doubt& doubt : std::span(doubts).subspan(row * shape[3], shape[3])) {
-      if (!(amplified < arithmetic.multiply.largest)) {
+    for (int64_t flat = row * shape[3]; flat < (row + 1) * shape[3]; ++flat) {
+      Doubt& doubt = doubts[flat];
+      if (!(gain * peak * (1 + relative) < arithmetic.multiply.largest)) {
         doubt.also = kAnything;
-      } else {
-        doubt.radius += gain * relative * magnitude +
+      } else if (std::isfinite(centres[flat])) {
+        // A bias is rounded with each addition.
+        doubt.radius += relative * (gain * magnitude + std::abs(centres[flat])) +
                         amplified * kRoundingsOfAxis * arithmetic.multiply.underflow;
+        doubt.slack = doubt.slack || (magnitude > 0 && doubt.radius >= magnitude);
       }
     }
   }

@@ -28,8 +28,9 @@ class Arranger {
 
   std::map<std::string, Shape> run() {
     if (windows_) {
+      const int64_t outputs = extents_.contains('O') ? 1 + extents_.at('O') / 4 : 1;
       const bool is_roomy =
-          extents_.at('N') * extents_.at('C') * windows_->least_input() <= kMostRoomy;
+          extents_.at('N') * extents_.at('C') * outputs * windows_->least_input() <= kMostRoomy;
       group_.shape = windows_->input_near(stream_, group_.shape, is_roomy);
     }
     for (const Input& input : signature_.inputs) {

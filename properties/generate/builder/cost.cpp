@@ -44,10 +44,11 @@ std::string multiplied_in(const Signature& signature, const Call& call) {
 
 }  // namespace
 
-int64_t cost_of(const Signature& signature, const Call& call, const Extents& extents,
+int64_t cost_of(const Signature& signature, const Call& call, Extents extents,
                 int64_t least_input) {
+  if (least_input > 0) extents['*'] = std::max(extents['*'], least_input);
   const auto count = [&](const std::string& letters) { return product_of(letters, extents); };
-  int64_t elements = count("NC") * least_input;
+  int64_t elements = 0;
   for (const Input& input : signature.inputs) {
     if (input.is_tensor() && call.has(input.name)) elements += count(letters_of(signature, input));
   }

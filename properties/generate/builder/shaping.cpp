@@ -1,6 +1,7 @@
 #include "properties/generate/builder/shaping.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "properties/generate/builder/traits.hpp"
@@ -14,8 +15,18 @@ using Role = Input::Role;
 using Entry = int64_t (*)(Stream&, const Window&);
 
 constexpr const char* kGlobal = "the whole input";
-// Of all axes of a window together. Past this, the outer ones are narrowed.
-constexpr int64_t kMostReach = 300;
+
+// Of all axes of a window together: what keeps the work to some millions of terms, but no less
+// than 3 x 3.
+int64_t most_reach(Extents extents, bool is_transposed) {
+  const auto outputs = static_cast<double>(extents.contains('O') ? extents['O'] : kElementCost);
+  const double room =
+      4e6 / std::max(1.0, static_cast<double>(extents['N'] * extents['C']) * outputs);
+  const double reach = room / static_cast<double>(std::max<int64_t>(extents['*'], 1));
+  // The result of a transposed one is no smaller than its window.
+  return std::llround(
+      std::clamp(is_transposed ? std::min(reach, std::sqrt(room / 16)) : reach, 9.0, 300.0));
+}
 
 template <int64_t kLow, int64_t kHigh = kLow>
 constexpr Entry kAmong = [](Stream& stream, const Window&) { return stream.integer(kLow, kHigh); };
@@ -228,8 +239,8 @@ bool pads_images(const Signature& signature, const Input& input, const Value& sa
          sample != input.samples.front();
 }
 
-Windows::Windows(Stream& stream, const Signature& signature, const Chosen& chosen, int64_t rank)
-    : windows_(rank), is_global_(chosen.find("kernel")->name == kGlobal) {
+Windows::Windows(Stream& stream, const Signature& signature, const Chosen& chosen, Extents extents)
+    : windows_(chosen.get<Span>("rank").low), is_global_(chosen.find("kernel")->name == kGlobal) {
   const auto entry = [&](const char* name, const Window& window, int64_t otherwise) {
     const Option* option = chosen.find(name);
     if (option == nullptr) return otherwise;
@@ -237,17 +248,19 @@ Windows::Windows(Stream& stream, const Signature& signature, const Chosen& chose
     return is_alike ? windows_.back().kernel
                     : std::any_cast<Entry>(option->meaning)(stream, window);
   };
-  int64_t room = kMostReach;
+  const bool is_transposed = chosen.find("output_padding") != nullptr;
+  int64_t room = most_reach(std::move(extents), is_transposed);
   for (auto window = windows_.rbegin(); window != windows_.rend(); ++window) {
-    window->kernel = std::min(entry("kernel", *window, 1), std::max<int64_t>(room, 2));
+    window->kernel = std::min(entry("kernel", *window, 1),
+                              std::max<int64_t>(room, window == windows_.rbegin() ? 17 : 2));
     window->dilation = entry("dilation", *window, 1);
-    if (window->reach() > room) window->dilation = 1;
+    if (window->reach() > room && window != windows_.rbegin()) window->dilation = 1;
     room /= window->reach();
     window->stride = entry("stride", *window, 1);
     window->padding = entry("padding", *window, 0);
     if (signature.fold != Fold::kProducts)
       window->padding = std::min(window->padding, window->kernel / 2);
-    window->is_transposed = chosen.find("output_padding") != nullptr;
+    window->is_transposed = is_transposed;
     window->output = entry("output_padding", *window, 0);
   }
 }
@@ -266,7 +279,8 @@ Value Windows::list(std::string_view name) const {
 
 int64_t Windows::least_input() const {
   int64_t positions = 1;
-  for (const Window& window : windows_) positions *= window.reach();
+  for (const Window& window : windows_)
+    positions *= window.reach() + (window.is_transposed ? window.stride - 1 : 0);
   return positions;
 }
 

@@ -28,11 +28,12 @@ bool pads_images(const Signature& signature, const Input& input, const Value& sa
 // The windows of a convolution or a pooling, one for each spatial axis.
 class Windows {
  public:
-  Windows(Stream& stream, const Signature& signature, const Chosen& chosen, int64_t rank);
+  // The larger the extents, the narrower the windows of the outer axes.
+  Windows(Stream& stream, const Signature& signature, const Chosen& chosen, Extents extents);
 
   Shape kernel() const { return std::get<IntList>(list("kernel")); }
   Value list(std::string_view name) const;
-  // The fewest positions that an input can have.
+  // The fewest positions that the larger of the input and the result can have.
   int64_t least_input() const;
   // An input that has room for the windows, and whose work is about that of `drawn` outputs. If
   // `is_roomy`, it has room for a few along each axis.

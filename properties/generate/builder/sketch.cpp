@@ -40,14 +40,13 @@ class Sketcher {
       sketch_.call.args.push_back({input.name, first_value_of(input)});
     }
     choose_viewed();
-    if (signature_.in_role(Role::kWindow) != nullptr) {
-      windows_.emplace(draw_, signature_, chosen_, chosen_.get<Span>("rank").low);
-    }
     draw_extents();
     for (const auto& [letter, extent] : size_.fixed) {
       if (holds(free_, letter)) extents_[letter] = extent;
       floors_.erase(letter);
     }
+    if (signature_.in_role(Role::kWindow) != nullptr)
+      windows_.emplace(draw_, signature_, chosen_, least_extents());
     keep_to_budget();
     if (fit_ == Fit::kEqual) make_two_equal();
     make_alike();
@@ -179,11 +178,16 @@ class Sketcher {
     return cost_of(signature_, sketch_.call, extents_, windows_ ? windows_->least_input() : 0);
   }
 
+  Extents least_extents() const {
+    Extents extents = extents_;
+    for (const auto& [letter, least] : floors_) extents[letter] = std::min(least, extents[letter]);
+    return extents;
+  }
+
   // Halves the axis that saves most, which keeps a multiple of a tile one of a narrower tile.
   void keep_to_budget() {
     const Extents drawn = extents_;
-    for (const auto& [letter, least] : floors_)
-      extents_[letter] = std::min(least, extents_[letter]);
+    extents_ = least_extents();
     const int64_t budget = std::max(size_.budget, cost() * 3 / 2);
     if (size_.budget == 0 && !multiplies(signature_)) floors_.clear();
     for (extents_ = drawn; cost() > budget;) {
