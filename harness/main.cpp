@@ -312,6 +312,8 @@ class CommandLine {
            [this](const std::string& text) {
              selftest_.only = one_of(text, {"faulty", "correct"});
            });
+    option("--sample", "N", "One fault in N of each set and op, chosen by --seed",
+           [this](const std::string& text) { selftest_.sample = count_from(text, 1); });
     setting("--opset", "N", "The op set whose checks are run (default: the latest)", "opset");
     case_options();
     option("--seeds", "N", "How many seeds, counting up from --seed",

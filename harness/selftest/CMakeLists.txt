@@ -3,11 +3,12 @@ opconform_add_tests(selftest_tests opconform_harness nlohmann_json::nlohmann_jso
 
 if(OPCONFORM_BUILD_TESTS)
   add_dependencies(selftest_tests opconform opconform_variants)
+  set(faults --sample 5)
   if(OPCONFORM_SANITIZE)
     set(faults --variant "*.tail_dropped,*.x_strides_ignored,*.flow_reversed")
     set(correct --variant cox_de_boor)
   endif()
-  # `./dev selftest` runs the correct variants at standard effort, which is too long for CI.
+  # `./dev selftest` runs every fault, and the correct variants at standard effort: too long for CI.
   set(selftest opconform selftest --no-baselines --no-shrink)
   add_test(NAME selftest.faulty COMMAND ${selftest} --only faulty ${faults})
   add_test(NAME selftest.correct COMMAND ${selftest} --only correct --effort quick ${correct})

@@ -154,6 +154,9 @@ std::vector<std::string> summary_of(const std::vector<Score>& scores,
   const Totals totals(scores);
   std::vector<std::string> lines;
   if (totals.faulty.variants > 0) {
+    if (options.sample > 1) {
+      lines.push_back(fmt::format("a sample: one fault in {} of each set and op", options.sample));
+    }
     lines.push_back(tally_text("faults caught", totals.faulty, options.baselines));
   }
   if (const auto sets = by_set(scores); sets.size() > 1) {
@@ -181,6 +184,7 @@ std::string json_of(const std::vector<Score>& scores, const SelftestOptions& opt
             {"seeds", options.seeds},
             {"effort", kEfforts.at(static_cast<size_t>(options.effort))},
             {"opset", options.opset},
+            {"sample", options.sample},
             {"shrunk", options.shrink},
             {"totals", json_of(Totals(scores), options.baselines)}};
   for (const auto& [name, members] : by_set(scores)) {

@@ -36,7 +36,7 @@ std::vector<Variant> selected_variants(const SelftestOptions& options) {
         options.only.empty() ? "" : options.only + " "));
   }
   std::ranges::stable_sort(variants, std::greater<>(), &Variant::faulty);
-  return variants;
+  return selftest::sample_of(std::move(variants), options.sample, options.seed);
 }
 
 // Scores several variants at once, and prints them in order as they finish.

@@ -11,6 +11,7 @@ namespace opconform {
 struct SelftestOptions {
   std::vector<std::string> variants;  // --variant: globs; empty for all
   std::string only;                   // --only faulty|correct; empty for both
+  int sample = 1;                     // --sample: one fault in so many
   uint64_t seed = kDefaultSeed;       // --seed: the first
   int seeds = 1;                      // --seeds: how many, counting up
   Effort effort = Effort::kStandard;

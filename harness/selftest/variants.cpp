@@ -1,9 +1,12 @@
 #include "harness/selftest/variants.hpp"
 
 #include <iterator>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "harness/installation.hpp"
+#include "properties/generate/draw.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform::selftest {
@@ -47,6 +50,23 @@ std::vector<Variant> list_variants() {
   std::istringstream text(std::string(letters.begin(), letters.end()));
   std::vector<Variant> variants;
   for (std::string line; std::getline(text, line);) variants.push_back(variant_on(line));
+  return variants;
+}
+
+std::vector<Variant> sample_of(std::vector<Variant> variants, int one_in, uint64_t seed) {
+  std::map<std::pair<std::string, std::vector<std::string>>, std::vector<std::string>> groups;
+  for (const Variant& variant : variants) {
+    if (variant.faulty) groups[{variant.set, variant.ops}].push_back(variant.name);
+  }
+  Stream stream(seed);
+  std::set<std::string> left_out;
+  for (const auto& [key, names] : groups) {
+    const std::vector<int64_t> ranks = stream.permutation(std::ssize(names));
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (ranks[i] % one_in != 0) left_out.insert(names[i]);
+    }
+  }
+  std::erase_if(variants, [&](const Variant& variant) { return left_out.contains(variant.name); });
   return variants;
 }
 

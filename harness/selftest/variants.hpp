@@ -20,6 +20,9 @@ struct Variant {
 };
 
 std::vector<Variant> list_variants();
+// Keeps one fault in `one_in`, rounded up, of those that each set has in each op, and every correct
+// variant. The order stays.
+std::vector<Variant> sample_of(std::vector<Variant> variants, int one_in, uint64_t seed);
 BackendSpec backend_of(const std::string& variant);
 
 }  // namespace opconform::selftest

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/selftest/scoreboard.hpp"
 #include "properties/baselines/baselines.hpp"
@@ -38,6 +40,33 @@ TEST(Selftest, TheReleasedSetsStillSelectTheirFaults) {
   const std::vector<Variant> variants = list_variants();
   EXPECT_EQ(std::ranges::count(variants, "second", &Variant::set_alias), 40);
   EXPECT_EQ(std::ranges::count(variants, "third", &Variant::set_alias), 59);
+}
+
+std::set<std::string> names_of(const std::vector<Variant>& variants) {
+  std::set<std::string> names;
+  for (const Variant& variant : variants) names.insert(variant.name);
+  return names;
+}
+
+TEST(Selftest, ASampleHasItsShareOfEachSetInEachOpAndEveryCorrectVariant) {
+  const auto sizes_of = [](const std::vector<Variant>& variants) {
+    std::map<std::tuple<bool, std::string, std::vector<std::string>>, int> sizes;
+    for (const Variant& variant : variants) ++sizes[{variant.faulty, variant.set, variant.ops}];
+    return sizes;
+  };
+  const std::vector<Variant> all = list_variants();
+  auto expected = sizes_of(all);
+  for (auto& [group, size] : expected) size = std::get<bool>(group) ? (size + 4) / 5 : size;
+  EXPECT_EQ(sizes_of(sample_of(all, 5, 1)), expected);
+  EXPECT_EQ(names_of(sample_of(all, 1, 1)), names_of(all));
+}
+
+TEST(Selftest, ASampleFollowsTheSeedAndSaysThatItIsOne) {
+  const std::vector<Variant> all = list_variants();
+  EXPECT_EQ(names_of(sample_of(all, 5, 1)), names_of(sample_of(all, 5, 1)));
+  EXPECT_NE(names_of(sample_of(all, 5, 1)), names_of(sample_of(all, 5, 2)));
+  const Score score{named("reduce_max.starts_from_zero")};
+  EXPECT_THAT(summary_of({score}, {.sample = 5}), Contains(HasSubstr("one fault in 5")));
 }
 
 TEST(Selftest, AnUnknownVariantDoesNotLoad) {
