@@ -16,7 +16,7 @@ using RoundsUp = std::function<bool(double sum, double place, int64_t output)>;
 Outcome outcome_of(const RoundsUp& rounds_up) {
   FunctionBackend backend([&](const Call& call) {
     const Tensor& x = call.tensor("x");
-    Tensor out(x.dtype(), {x.extent(0)});
+    Tensor out = reference_kernel(call)[0];
     for (int64_t i = 0; i < out.size(); ++i) {
       const double sum = x.real(2 * i) + x.real(2 * i + 1);
       const double low = round_to(x.dtype(), sum, Direction::kDown);
