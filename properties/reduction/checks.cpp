@@ -177,8 +177,9 @@ std::vector<Narrow> kinds_of_length(Reducer reducer) {
        {{2, {rows(past(k2To16), {3, 3})}, {three}},
         {2, threaded(), {placed({"*#*", "#*#"})}},
         {2, {rows(at(k2To16), {2, 2}, kHigh)}, {three}},
+        {1, {rows(past(k2To20), {1, 1}, kHigh)}, {placed({""})}},
         {1, {rows(at(k2To20), {1, 1}, kHighest)}, {placed({"#"})}},
-        {3, {rows(past(k2To20), {2, 2}, kHighest)}, {placed({"", "#*", "*#"})}}}},
+        {2, {rows(past(k2To20), {2, 2}, kHighest)}, {placed({"#*", "*#"})}}}},
       // Odd and past 2^24, so float32 cannot hold the count; and 255 times it is past 2^32.
       {"huge",
        "A count past 2^24, and a sum of bytes past 2^32.",
