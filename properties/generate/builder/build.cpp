@@ -89,7 +89,8 @@ class Builder {
         for (std::byte& byte : tensor.bytes()) byte = static_cast<std::byte>(draw_.integer(0, 1));
       } else if (input.kind == Kind::kData && signature_.fold != Fold::kProducts) {
         fill_rows(draw_, tensor, folded_axes(signature_, call, input), signature_.fold,
-                  result_type(call), chosen_.get<Filler>("values"), chosen_.get<bool>("rows"));
+                  result_type(call), chosen_.get<Filler>("values"), chosen_.get<bool>("rows"),
+                  chosen_.get<std::optional<int>>("variety"));
       }
     }
     if (signature_.fold != Fold::kProducts) return;

@@ -87,7 +87,7 @@ std::optional<DType> asked_type(const Setting& setting, Asking asking, int64_t r
   return types[is_plain ? 0 : round % types.size()];
 }
 
-Call call_of(Draw& draw, const Part& part, int turn, const Habits& habits) {
+Call call_of(Draw& draw, const Part& part, int turn, bool is_sample, const Habits& habits) {
   const Signature& signature = *draw.setting.op->signature;
   const int64_t place = turn % std::ssize(part.scales);
   const int64_t round = turn / std::ssize(part.scales);
@@ -101,6 +101,9 @@ Call call_of(Draw& draw, const Part& part, int turn, const Habits& habits) {
 
   const bool has_views = std::ranges::count(part.pins, "layout", &Pin::choice) > 0;
   Table table = table_for(signature, setting, has_views ? Views::kStrided : Views::kNone);
+  // A sort of values has several forms. Each meets each scale, or a sample takes them in turn.
+  const std::optional<int> variety = is_sample ? draw.index : static_cast<int>(round);
+  table.push_back({"variety", {{"", variety}}});
   Row row(table.size(), kOpen);
   bool walks = true;
   const auto settle = [&](const Pin& pin) {
@@ -140,15 +143,16 @@ CallGenerator calls_of(std::vector<Part> parts, const Habits& habits) {
   const auto shared = std::make_shared<const std::vector<Part>>(std::move(parts));
   return [shared, total, habits](Draw& draw) {
     int index = draw.index;
-    if (draw.count < total) {
-      // Even steps would keep in step with a short list.
+    const bool is_sample = draw.count < total;
+    if (is_sample && index > 0) {
+      // Even steps would keep in step with a short list. The first case has the tightest bound.
       index = index * total / draw.count +
               static_cast<int>(Stream(index).integer(0, total / draw.count - 1));
     }
     int turn = index % total;
     auto part = shared->begin();
     for (; turn >= part->cases; ++part) turn -= part->cases;
-    return call_of(draw, *part, turn + index / total * part->cases, habits);
+    return call_of(draw, *part, turn + index / total * part->cases, is_sample, habits);
   };
 }
 

@@ -37,11 +37,11 @@ void interleave(Tensor& tensor, const Grouping& grouping, std::vector<const std:
 }  // namespace
 
 void fill_rows(Draw& draw, Tensor& tensor, const std::vector<bool>& folded, Fold fold, DType result,
-               Filler fill, bool mixed) {
+               Filler fill, bool mixed, std::optional<int> variety) {
   if (tensor.size() == 0) return;
   const auto paint = [&](Tensor& target, const std::vector<bool>& axes, Filler filler) {
     Canvas canvas(target, axes, fold, result, draw,
-                  static_cast<int>(draw.data.integer(0, 1 << 20)));
+                  variety.value_or(draw.data.integer(0, 1 << 20)));
     filler(canvas);
   };
   // Most values have no conversion to an integer.
