@@ -35,14 +35,23 @@ Call with_inputs_flushed(Call call) {
   return call;
 }
 
-// The reply with the right value wherever it has zero for a subnormal.
-Reply with_results_restored(Reply reply, const Call& call, const Contract& contract) {
+bool is_flushed(double given, const Tensor& right, int64_t flat) {
+  return given == 0 && is_subnormal(right, flat);
+}
+
+bool is_lost_infinity(double given, const Tensor& right, int64_t flat) {
+  return std::isnan(given) && std::isinf(right.real(flat));
+}
+
+// The reply with the right value wherever it has made this slip.
+Reply with_results_restored(Reply reply, const Call& call, const Contract& contract,
+                            bool (*is_slip)(double, const Tensor&, int64_t)) {
   const std::vector<Tensor> right = op_named(call.op).evaluate(call, contract);
   for (size_t i = 0; i < std::min(right.size(), reply.outputs.size()); ++i) {
     Tensor& output = reply.outputs[i];
     if (!is_real(right[i].dtype()) || output.size() != right[i].size()) continue;
     for (int64_t flat = 0; flat < output.size(); ++flat) {
-      if (output.real(flat) == 0 && is_subnormal(right[i], flat)) {
+      if (is_slip(output.real(flat), right[i], flat)) {
         output.set_real(flat, right[i].real(flat));
       }
     }
@@ -80,6 +89,7 @@ class Search {
       }
     }
     std::ranges::stable_sort(found_, {}, &Departure::breadth);
+    if (!found_.empty() && loses_infinities_alone()) rank_for_lost_infinities();
     return found_;
   }
 
@@ -148,7 +158,8 @@ class Search {
       return judge({{call}}, {reply}, declaration_, Oracle::kAuto).failed();
     };
     const auto fails_restored = [&](const Call& call, const Reply& reply) {
-      return fails(call, with_results_restored(reply, call, declaration_.contract_of(call)));
+      return fails(call,
+                   with_results_restored(reply, call, declaration_.contract_of(call), is_flushed));
     };
     bool is_any_wrong = false;
     for (size_t i = 0; i < replies_.size(); ++i) {
@@ -161,6 +172,29 @@ class Search {
       }
     }
     return is_any_wrong;
+  }
+
+  // Whether the case would be right but for NaN in place of infinities.
+  bool loses_infinities_alone() const {
+    std::vector<Reply> restored;
+    for (size_t i = 0; i < replies_.size(); ++i) {
+      const Call& call = test_.calls[i];
+      const Contract contract = declaration_.contract_of(call);
+      if (!op_named(call.op).evaluate || why_invalid(call, contract)) return false;
+      restored.push_back(with_results_restored(replies_[i], call, contract, is_lost_infinity));
+    }
+    return !judge(test_, restored, declaration_, Oracle::kAuto).failed();
+  }
+
+  // Saturation admits such a NaN only by the width of its bound. A split makes one as it subtracts
+  // the first part of an infinity, so it explains as much as an overflow to NaN does.
+  void rank_for_lost_infinities() {
+    for (Departure& departure : found_) {
+      const std::string& value = departure.rules[0].value;
+      if (value == "saturate") departure.explains = false;
+      if (value == "bfloat16x6") departure.breadth = Breadth::kOneHabit;
+    }
+    std::ranges::stable_sort(found_, {}, &Departure::breadth);
   }
 
   const Case& test_;

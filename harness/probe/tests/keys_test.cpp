@@ -72,6 +72,13 @@ INSTANTIATE_TEST_SUITE_P(
         Habit{"float32_in_float16", "reduce_sum", "accumulator", "accumulate=float16"},
         Habit{"product_with_ones", "reduce_sum", "precision", "operands=tf32"}));
 
+TEST(Keys, ANanInPlaceOfAnInfinityIsNotCalledSaturation) {
+  Worker worker(selftest::backend_of("six_bfloat16_products"));
+  EXPECT_THAT(diagnosed(worker, check_named("spline_weighting", kFloat32, "special", "{}",
+                                            Effort::kStandard)),
+              ElementsAre("overflow=nan", "operands=bfloat16x6"));
+}
+
 TEST(Keys, APromisedTreeStaysOnlyWhereItIsKept) {
   const char* tree = R"({"summation": "tree"})";
   for (const auto& [variant, summation] :
