@@ -6,7 +6,7 @@ set(vectorize "$<$<NOT:$<BOOL:${OPCONFORM_SANITIZE}>>:-O3>")
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(opconform_cpu_common STATIC ${common_sources})
 target_link_libraries(opconform_cpu_common PUBLIC opconform_impl_support)
-target_compile_options(opconform_cpu_common PRIVATE ${vectorize})
+set_source_files_properties(common/spline_arguments.cpp PROPERTIES COMPILE_OPTIONS "${vectorize}")
 
 opconform_sources(sources)
 list(FILTER sources EXCLUDE REGEX "^(common|simd)/")

@@ -6,7 +6,7 @@
 namespace opconform::impl::cpu {
 namespace {
 
-constexpr std::pair<const char*, void (*)(const Machine&, Call&)> kOps[] = {
+constexpr NamedOp kOps[] = {
     {"spline_basis", spline_basis},
     {"spline_basis_backward", spline_basis_backward},
     {"spline_weighting", spline_weighting},
@@ -24,10 +24,17 @@ void describe(const Options& options, Backend& backend) {
   const Machine machine(options);
   backend.name = "cpu";
   backend.version = OPCONFORM_VERSION " (" + machine.isa() + ")";
-  backend.dtypes = {kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64};
+  backend.dtypes = {kFloat32, kFloat16, kBFloat16, kFloat64,    kBool,      kUInt8,
+                    kInt32,   kInt64,   kInt8,     kFloat8E4M3, kFloat8E5M2};
   backend.contract = R"({"strided": true, "any_strides": true, "validates": true})";
-  for (const auto& op : kOps) {
-    backend.ops[op.first] = [=](Call& call) { op.second(machine, call); };
+  for (const auto family : {std::span<const NamedOp>(kOps), conversion_ops(), product_ops(),
+                            window_ops(), normalisation_ops(), indexing_ops(), order_ops()}) {
+    for (const NamedOp& op : family) {
+      backend.ops[op.first] = [=](Call& call) { op.second(machine, call); };
+    }
+  }
+  for (const ElementwiseOp& op : elementwise_ops()) {
+    backend.ops[op.name] = [=](Call& call) { elementwise(machine, call, op); };
   }
   for (const auto& op : kReductions) {
     backend.ops[op.first] = [=](Call& call) { reduce(machine, call, op.second); };

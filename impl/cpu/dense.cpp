@@ -7,21 +7,46 @@ namespace opconform::impl::cpu {
 namespace {
 
 template <int64_t kBytes>
-void copy_from_axis(const View& from, const View& to, int64_t axis, const std::byte* source,
-                    std::byte* target) {
-  const int64_t extent = from.shape[axis];
-  const int64_t source_step = from.strides[axis] * kBytes;
-  const int64_t target_step = to.strides[axis] * kBytes;
-  if (axis + 1 == from.rank()) {
-    for (int64_t i = 0; i < extent; ++i) {
-      std::memcpy(target + i * target_step, source + i * source_step, kBytes);
-    }
-    return;
-  }
-  for (int64_t i = 0; i < extent; ++i) {
-    copy_from_axis<kBytes>(from, to, axis + 1, source + i * source_step, target + i * target_step);
+void copy_each(const std::byte* from, int64_t from_step, std::byte* to, int64_t to_step,
+               int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * to_step * kBytes, from + i * from_step * kBytes, kBytes);
   }
 }
+
+// Drops axes of extent 1, and joins those that both views step through as one. One axis is left.
+void merge_axes(View& a, View& b) {
+  size_t kept = 0;
+  for (size_t axis = 0; axis < a.shape.size(); ++axis) {
+    const int64_t extent = a.shape[axis];
+    if (extent == 1) continue;
+    const bool joins = kept > 0 && a.strides[kept - 1] == extent * a.strides[axis] &&
+                       b.strides[kept - 1] == extent * b.strides[axis];
+    if (!joins) a.shape[kept++] = 1;
+    a.shape[kept - 1] *= extent;
+    a.strides[kept - 1] = a.strides[axis];
+    b.strides[kept - 1] = b.strides[axis];
+  }
+  for (Shape* list : {&a.shape, &a.strides, &b.strides}) {
+    list->resize(kept);
+    if (kept == 0) list->push_back(1);
+  }
+  b.shape = a.shape;
+}
+
+void copy_from_axis(const View& from, const View& to, int64_t axis, const std::byte* source,
+                    std::byte* target, int64_t bytes) {
+  if (axis + 1 == from.rank()) {
+    return copy_run(source, from.strides[axis], target, to.strides[axis], from.shape[axis], bytes);
+  }
+  for (int64_t i = 0; i < from.shape[axis]; ++i) {
+    copy_from_axis(from, to, axis + 1, source + i * from.strides[axis] * bytes,
+                   target + i * to.strides[axis] * bytes, bytes);
+  }
+}
+
+template <class T>
+constexpr Type kWideType = std::is_integral_v<T> ? Type::kInt64 : kTypeOf<T>;
 
 }  // namespace
 
@@ -38,18 +63,122 @@ Dense::Dense(const View& view)
   copy_elements(view, *this);
 }
 
-void copy_elements(const View& from, const View& to) {
-  if (from.size() == 0) return;
-  const int64_t bytes = size_of(from.type);
-  if (from.is_row_major() && to.is_row_major()) {
-    std::memcpy(to.data, from.data, from.size() * bytes);
+void* Scratch::take_bytes(int64_t bytes) {
+  if (bytes > bytes_) {
+    memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes + kVectorBytes);
+    bytes_ = bytes;
+  }
+  return memory_.get() + -reinterpret_cast<uintptr_t>(memory_.get()) % kVectorBytes;
+}
+
+Reader::Reader(const Machine& machine, const View& view) : machine_(machine), view_(view) {
+  merge_axes(view_, view_);
+}
+
+const void* Reader::stored(int64_t first, int64_t count) {
+  if (count == 0) return view_.data;
+  const int64_t bytes = size_of(view_.type);
+  const int64_t extent = view_.shape.back();
+  const int64_t step = view_.strides.back();
+  const auto at = [&](int64_t position) {
+    return view_.as<std::byte>() + offset_of(view_, view_.rank(), position) * bytes;
+  };
+  if (step == 1 && first % extent + count <= extent) return at(first);
+  auto* copy = stored_.take<std::byte>(count * bytes);
+  for (int64_t done = 0; done < count;) {
+    const int64_t run = std::min(count - done, extent - (first + done) % extent);
+    copy_run(at(first + done), step, copy + done * bytes, 1, run, bytes);
+    done += run;
+  }
+  return copy;
+}
+
+template <class T>
+const T* Reader::wide(int64_t first, int64_t count) {
+  const void* from = stored(first, count);
+  if (view_.type == kWideType<T>) return static_cast<const T*>(from);
+  T* to = wide_.take<T>(count);
+  if constexpr (std::is_floating_point_v<T>) {
+    machine_.rows<T>(view_.type).widen(from, to, count);
+  } else if (view_.type == Type::kInt32) {
+    std::copy_n(static_cast<const int32_t*>(from), count, to);
+  } else if (view_.type == Type::kInt8) {
+    std::copy_n(static_cast<const int8_t*>(from), count, to);
+  } else {
+    std::copy_n(static_cast<const uint8_t*>(from), count, to);
+  }
+  return to;
+}
+
+Writer::Writer(const Machine& machine, const View& result)
+    : machine_(machine), data_(result.as<std::byte>()), type_(result.type) {}
+
+template <class T>
+T* Writer::open(int64_t first, int64_t count) {
+  first_ = first;
+  count_ = count;
+  return type_ == kWideType<T> ? reinterpret_cast<T*>(data_) + first : staged_.take<T>(count);
+}
+
+template <class T>
+void Writer::close() {
+  if (type_ == kWideType<T>) return;
+  const T* from = staged_.take<T>(count_);
+  void* to = data_ + first_ * size_of(type_);
+  if constexpr (std::is_floating_point_v<T>) {
+    machine_.rows<T>(type_).narrow(from, to, count_);
+  } else if (type_ == Type::kInt32) {
+    std::copy_n(from, count_, static_cast<int32_t*>(to));
+  } else {
+    std::copy_n(from, count_, static_cast<uint8_t*>(to));
+  }
+}
+
+template const float* Reader::wide(int64_t, int64_t);
+template const double* Reader::wide(int64_t, int64_t);
+template const int64_t* Reader::wide(int64_t, int64_t);
+template float* Writer::open(int64_t, int64_t);
+template double* Writer::open(int64_t, int64_t);
+template int64_t* Writer::open(int64_t, int64_t);
+template void Writer::close<float>();
+template void Writer::close<double>();
+template void Writer::close<int64_t>();
+
+void copy_run(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count,
+              int64_t bytes) {
+  if (from_step == 1 && to_step == 1 && count > 0) {
+    std::memcpy(to, from, count * bytes);
     return;
   }
-  const auto copy = bytes == 1   ? copy_from_axis<1>
-                    : bytes == 2 ? copy_from_axis<2>
-                    : bytes == 4 ? copy_from_axis<4>
-                                 : copy_from_axis<8>;
-  copy(from, to, 0, from.as<std::byte>(), to.as<std::byte>());
+  const auto copy = bytes == 1   ? copy_each<1>
+                    : bytes == 2 ? copy_each<2>
+                    : bytes == 4 ? copy_each<4>
+                                 : copy_each<8>;
+  copy(static_cast<const std::byte*>(from), from_step, static_cast<std::byte*>(to), to_step, count);
+}
+
+void pick_elements(const void* from, std::span<const int64_t> offsets, void* to, int64_t bytes) {
+  const auto* source = static_cast<const std::byte*>(from);
+  auto* target = static_cast<std::byte*>(to);
+  // With a constant width, each copy is one instruction.
+  const auto pick = [&](auto width) {
+    for (const int64_t offset : offsets) {
+      std::memcpy(target, source + offset * width, width);
+      target += width;
+    }
+  };
+  if (bytes == 2) return pick(std::integral_constant<int64_t, 2>{});
+  if (bytes == 4) return pick(std::integral_constant<int64_t, 4>{});
+  if (bytes == 8) return pick(std::integral_constant<int64_t, 8>{});
+  pick(bytes);
+}
+
+void copy_elements(const View& from, const View& to) {
+  if (from.size() == 0) return;
+  View source = from;
+  View target = to;
+  merge_axes(source, target);
+  copy_from_axis(source, target, 0, from.as<std::byte>(), to.as<std::byte>(), size_of(from.type));
 }
 
 View permuted(const View& view, const Shape& order) {
@@ -59,6 +188,54 @@ View permuted(const View& view, const Shape& order) {
     result.strides.push_back(view.strides[axis]);
   }
   return result;
+}
+
+View sliced(const View& view, int64_t axis, int64_t first, int64_t count, int64_t step) {
+  View result = view;
+  result.shape[axis] = count;
+  if (result.size() == 0) return result;
+  result.data = view.as<std::byte>() + first * view.strides[axis] * size_of(view.type);
+  if (count > 1) result.strides[axis] *= step;
+  return result;
+}
+
+View reshaped(const View& row_major, const Shape& shape) {
+  return {row_major.data, row_major.type, shape, row_major_strides(shape)};
+}
+
+View with_axis_last(const View& view, int64_t axis) {
+  if (view.rank() == 0) return reshaped(view, {1});
+  View result = view;
+  for (int64_t i = axis; i + 1 < view.rank(); ++i) {
+    std::swap(result.shape[i], result.shape[i + 1]);
+    std::swap(result.strides[i], result.strides[i + 1]);
+  }
+  return result;
+}
+
+int64_t size_between(const Shape& shape, int64_t first, int64_t end) {
+  int64_t size = 1;
+  for (int64_t axis = first; axis < end; ++axis) size *= shape[axis];
+  return size;
+}
+
+int64_t offset_of(const View& view, int64_t axes, int64_t position) {
+  int64_t offset = 0;
+  for (int64_t axis = axes - 1; axis > 0; --axis) {
+    offset += position % view.shape[axis] * view.strides[axis];
+    position /= view.shape[axis];
+  }
+  return axes == 0 ? 0 : offset + position * view.strides[0];
+}
+
+void fill_with_axis_last(const View& result, int64_t axis,
+                         const std::function<void(const View&)>& fill) {
+  if (result.size() == 0) return;
+  const View moved = with_axis_last(result, axis);
+  if (moved.is_row_major()) return fill(reshaped(moved, moved.shape));
+  const Dense rows(moved.type, moved.shape);
+  fill(rows);
+  copy_elements(rows, moved);
 }
 
 template <class T>

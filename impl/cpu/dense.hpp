@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -30,11 +32,87 @@ class Dense : public View {
   std::shared_ptr<void> storage_;
 };
 
+// Working memory that only grows. It is aligned for any vector, and not initialized.
+class Scratch {
+ public:
+  // What it held before is lost.
+  template <class T>
+  T* take(int64_t count) {
+    return static_cast<T*>(take_bytes(count * int64_t{sizeof(T)}));
+  }
+
+ private:
+  void* take_bytes(int64_t bytes);
+
+  std::unique_ptr<std::byte[]> memory_;
+  int64_t bytes_ = -1;
+};
+
+// Reads runs of any view's elements, counted in row-major order. A run lasts until the next read.
+class Reader {
+ public:
+  Reader(const Machine& machine, const View& view);
+
+  const void* stored(int64_t first, int64_t count);
+  // T is the compute type of a floating-point view, and int64_t for an integer or bool one.
+  template <class T>
+  const T* wide(int64_t first, int64_t count);
+
+ private:
+  const Machine& machine_;
+  View view_;
+  Scratch stored_, wide_;
+};
+
+// Fills runs of a row-major result from T: compute into what `open` returns, then call `close`.
+class Writer {
+ public:
+  Writer(const Machine& machine, const View& result);
+
+  template <class T>
+  T* open(int64_t first, int64_t count);
+  template <class T>
+  void close();
+
+ private:
+  const Machine& machine_;
+  std::byte* data_;
+  Type type_;
+  Scratch staged_;
+  int64_t first_ = 0, count_ = 0;
+};
+
+// Copies `count` elements of `bytes` each. Steps count elements.
+void copy_run(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count,
+              int64_t bytes);
+
+// to[i] = from[offsets[i]], for elements of any number of bytes.
+void pick_elements(const void* from, std::span<const int64_t> offsets, void* to, int64_t bytes);
+
 // Shapes and types must be equal.
 void copy_elements(const View& from, const View& to);
 
 // Axis i of the result is axis order[i] of the view.
 View permuted(const View& view, const Shape& order);
+
+// `count` positions along one axis, `step` apart.
+View sliced(const View& view, int64_t axis, int64_t first, int64_t count, int64_t step = 1);
+
+// Row-major elements under another shape.
+View reshaped(const View& row_major, const Shape& shape);
+
+// The other axes keep their order. A 0-d view becomes one row of one element.
+View with_axis_last(const View& view, int64_t axis);
+
+// The product of the extents from axis `first` up to `end`.
+int64_t size_between(const Shape& shape, int64_t first, int64_t end);
+
+// Where element `position` of the first `axes` axes lies, counted in row-major order.
+int64_t offset_of(const View& view, int64_t axes, int64_t position);
+
+// Calls fill(rows) with a row-major tensor that stands for `result` with one axis moved last.
+void fill_with_axis_last(const View& result, int64_t axis,
+                         const std::function<void(const View&)>& fill);
 
 // A floating-point view in its compute type T.
 template <class T>

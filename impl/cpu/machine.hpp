@@ -36,6 +36,15 @@ class Machine {
     }
   }
 
+  template <class T>
+  const DenseKernels<T>& dense() const {
+    if constexpr (std::is_same_v<T, double>) {
+      return kernels_->double_dense;
+    } else {
+      return kernels_->float_dense;
+    }
+  }
+
   // Runs task(0) to task(count - 1), in any order. No op lets the number of threads decide how it
   // splits its work, so results do not depend on it. `nanoseconds`, a rough total, keeps a small
   // call on the calling thread.

@@ -45,6 +45,7 @@ DLDataType dl_type(Type type);
 inline int64_t size_of(Type type) { return dl_type(type).bits / 8; }
 inline bool is_real(Type type) { return type <= Type::kFloat64; }
 inline bool is_float8(Type type) { return type >= Type::kFloat8E4M3; }
+inline bool is_integer(Type type) { return type >= Type::kUInt8 && type <= Type::kInt8; }
 Shape row_major_strides(const Shape& shape);
 
 // Does not own its elements. Strides count elements.

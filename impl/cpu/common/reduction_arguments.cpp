@@ -8,21 +8,11 @@ namespace opconform::impl {
 namespace {
 
 std::vector<bool> reduced_axes(const Call& call, int64_t rank) {
-  // A 0-d tensor answers to the dims of a 1-d one.
-  const int64_t axes = std::max<int64_t>(rank, 1);
-  std::vector<bool> reduced(axes, !call.has("dims"));
+  std::vector<bool> reduced(std::max<int64_t>(rank, 1), !call.has("dims"));
   if (call.has("dims")) {
     const Shape dims = call.list("dims");
     require(!dims.empty(), "dims must be none or a non-empty list");
-    for (const int64_t dim : dims) {
-      if (dim < -axes || dim >= axes) {
-        throw Refusal("dim " + std::to_string(dim) + " is out of range for rank " +
-                      std::to_string(rank));
-      }
-      const int64_t axis = dim < 0 ? dim + axes : dim;
-      if (reduced[axis]) throw Refusal("dims " + shape_text(dims) + " name an axis twice");
-      reduced[axis] = true;
-    }
+    for (const int64_t axis : axes_of(dims, rank)) reduced[axis] = true;
   }
   reduced.resize(rank);
   return reduced;
@@ -55,6 +45,7 @@ ReductionArguments read_reduction_arguments(const Call& call, Reduction reductio
   ReductionArguments a{.x = call.tensor("x"), .terms = 1};
   a.reduced = reduced_axes(call, a.x.rank());
   a.result_type = result_type(call, reduction, a.x.type, index_type);
+  if (is_float8(a.x.type) || is_float8(a.result_type)) throw Unsupported("reductions lack float8");
   const bool keepdim = call.flag("keepdim");
   for (int64_t axis = 0; axis < a.x.rank(); ++axis) {
     if (a.reduced[axis]) a.terms *= a.x.shape[axis];

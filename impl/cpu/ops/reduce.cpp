@@ -76,7 +76,10 @@ void write_result(const Machine& machine, Reduction reduction, int64_t terms, co
 }  // namespace
 
 void reduce(const Machine& machine, Call& call, Reduction reduction) {
-  const ReductionArguments a = read_reduction_arguments(call, reduction);
+  ReductionArguments a = read_reduction_arguments(call, reduction);
+  // int8 has no kernels of its own.
+  std::optional<Dense> widened_input;
+  if (a.x.type == Type::kInt8) a.x = widened_input.emplace(converted(a.x, Type::kInt32));
   const Fold fold = fold_for(reduction, a.result_type);
   const Type terms = term_type(reduction, a);
   const Dense totals = fold == Fold::kCountNonzero || folds_alike(a.x.type, terms)

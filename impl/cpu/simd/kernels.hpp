@@ -17,6 +17,9 @@ struct RowKernels {
   void (*scale)(const void* from, T factor, T* to, int64_t n);
   void (*add_scaled)(const void* from, T factor, T* to, int64_t n);
   T (*dot)(const void* a, const T* b, int64_t n);
+  // to[j] += sum over i < rows of factors[i] * from[i * stride + j].
+  void (*add_scaled_rows)(const void* from, int64_t stride, const T* factors, int64_t rows, T* to,
+                          int64_t n);
 };
 
 inline constexpr int kTileRows = 6;
@@ -56,6 +59,56 @@ struct SplineKernels {
   void (*basis)(const BasisRows<T>&);
 };
 
+// c[r][j] = sum over i of a[r][i] * b[i][j], or c plus that. The columns of b come in panels of
+// `panel_width`, and row i of panel p starts at b + p * panel_stride + b_rows[i]. So b may be a
+// packed matrix, or the shifted rows of an image. Rows of b are readable up to a whole vector.
+template <class T>
+struct Block {
+  const T* a;
+  int64_t a_stride;
+  const T* b;
+  const int64_t* b_rows;
+  int64_t panel_stride;
+  T* c;
+  int64_t c_stride;
+  int64_t rows, depth, columns;
+  bool add;
+};
+
+// (x - centre) * scale * weight + bias. Where `weights` or `biases` is given, it holds a value for
+// each element, which stands in for the single one.
+template <class T>
+struct Affine {
+  T centre = 0, scale = 1, weight = 1, bias = -0.0;
+  const T* weights = nullptr;
+  const T* biases = nullptr;
+};
+
+// Loops over elements that are already in T. `from` and `to` may be the same run.
+template <class T>
+struct DenseKernels {
+  int64_t panel_width;
+  void (*multiply)(const Block<T>&);
+  // to[j * to_stride + i] = from[i * from_stride + j].
+  void (*transpose)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to,
+                    int64_t to_stride);
+  // Passes over NaN, and is -inf for no elements.
+  T (*largest)(const T* from, int64_t n);
+  T (*sum)(const T* from, int64_t n);
+  T (*squared_distance)(const T* from, T centre, int64_t n);
+  // to = exp(from - shift). Returns the sum of those.
+  T (*exponentiate)(const T* from, T shift, T* to, int64_t n);
+  void (*affine)(const T* from, const Affine<T>& map, T* to, int64_t n);
+};
+
+// An elementwise function over `n` elements of each operand. Only elu reads `alpha`.
+using ElementLoop = void (*)(const void* const* operands, void* result, int64_t n, double alpha);
+
+// The float32 functions that have a vector form.
+struct FunctionKernels {
+  ElementLoop exp, erf, sigmoid, silu, gelu, gelu_tanh;
+};
+
 enum class Fold { kSum, kNanSum, kMin, kMax, kCountNonzero };
 
 // Contiguous rows of one storage type. The stride counts elements.
@@ -91,6 +144,9 @@ struct Kernels {
   RowKernels<double> double_rows;
   SplineKernels<float> float_splines;
   SplineKernels<double> double_splines;
+  DenseKernels<float> float_dense;
+  DenseKernels<double> double_dense;
+  FunctionKernels functions;
   FoldKernels (*folds)(Fold fold, Type input);
   // Philox4x32-10 keyed by `seed`, for the counters from `counter` on.
   void (*philox)(uint64_t seed, uint64_t counter, uint32_t* words);

@@ -1,6 +1,8 @@
 // One instruction set's module. A single translation unit, so that Eigen is parsed once a level.
 #include "impl/cpu/simd/basis.hpp"
+#include "impl/cpu/simd/dense.hpp"
 #include "impl/cpu/simd/folds.hpp"
+#include "impl/cpu/simd/functions.hpp"
 #include "impl/cpu/simd/philox.hpp"
 #include "impl/cpu/simd/product.hpp"
 #include "impl/cpu/simd/rows.hpp"
@@ -11,6 +13,9 @@ const opconform::impl::cpu::Kernels* opconform_cpu_kernels() {
                                     .double_rows = RowLoops<double>::kTable,
                                     .float_splines = {multiply<float>, basis<float>},
                                     .double_splines = {multiply<double>, basis<double>},
+                                    .float_dense = kDenseKernels<float>,
+                                    .double_dense = kDenseKernels<double>,
+                                    .functions = kFunctionKernels,
                                     .folds = folds,
                                     .philox = philox,
                                     .uniform_floats = uniform_floats};

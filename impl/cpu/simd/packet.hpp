@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 namespace opconform::impl::cpu {
@@ -37,6 +38,11 @@ Packet<S> load(const S* from) {
   }
 }
 
+template <class T>
+Packet<T> splat(T value) {
+  return ei::pset1<Packet<T>>(value);
+}
+
 template <class S>
 void store(S* to, const Packet<S>& values) {
   if constexpr (std::is_same_v<S, Wide<S>>) {
@@ -48,6 +54,29 @@ void store(S* to, const Packet<S>& values) {
     ei::pstoreu(lanes, values);
     for (int lane = 0; lane < kLanes<S>; ++lane) to[lane] = S(lanes[lane]);
   }
+}
+
+// The last `count` elements of a run, fewer than a packet holds, with `filler` in the other lanes.
+template <class T>
+Packet<T> load_first(const T* from, int64_t count, T filler) {
+#ifdef EIGEN_VECTORIZE_AVX512
+  if constexpr (std::is_same_v<T, float>) {
+    return _mm512_mask_loadu_ps(splat(filler), (1 << count) - 1, from);
+  }
+#endif
+  T lanes[kLanes<T>];
+  store(lanes, splat(filler));
+  std::memcpy(lanes, from, count * sizeof(T));
+  return load(lanes);
+}
+
+template <class T>
+void store_first(T* to, int64_t count, const Packet<T>& values) {
+#ifdef EIGEN_VECTORIZE_AVX512
+  if constexpr (std::is_same_v<T, float>)
+    return _mm512_mask_storeu_ps(to, (1 << count) - 1, values);
+#endif
+  std::memcpy(to, &values, count * sizeof(T));
 }
 
 }  // namespace opconform::impl::cpu

@@ -1,0 +1,218 @@
+#include "impl/cpu/matrix_product.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "impl/cpu/ops/ops.hpp"
+
+namespace opconform::impl::cpu {
+namespace {
+
+// A packed block of b takes 512 KB, which stays in the second cache.
+constexpr int64_t kBlockDepth = 512;
+template <class T>
+constexpr int64_t kBlockColumns = 1024 / sizeof(T);
+// A task packs b anew, at about a fortieth of the cost of this many rows.
+constexpr int64_t kTaskRows = 88 * kTileRows;
+// Up to this many rows, packing b costs more than it saves.
+constexpr int64_t kVectorRows = 2;
+// Such rows run at the speed of memory, which long runs of b serve best.
+constexpr int64_t kVectorColumns = 2048;
+constexpr int64_t kWidenedRows = 4 * kTileRows;
+
+// Where b is the same throughout the last batch axis, that axis only adds rows to a.
+void fold_batch_into_rows(ProductArguments& p) {
+  for (int64_t axis = p.a.rank() - 3; axis >= 0; --axis) {
+    const int64_t extent = p.a.shape[axis];
+    const int64_t rows = p.a.shape[axis + 1];
+    const auto joins = [&](const View& view) {
+      return rows == 1 || view.strides[axis] == rows * view.strides[axis + 1];
+    };
+    if (extent > 1 && (p.b.strides[axis] != 0 || !joins(p.a) || (p.bias && !joins(*p.bias))))
+      return;
+    for (View* view : {&p.a, &p.b, p.bias ? &*p.bias : nullptr}) {
+      if (view == nullptr) continue;
+      if (view != &p.b) {
+        view->shape[axis + 1] *= extent;
+        if (rows == 1) view->strides[axis + 1] = view->strides[axis];
+      }
+      view->shape.erase(view->shape.begin() + axis);
+      view->strides.erase(view->strides.begin() + axis);
+    }
+  }
+}
+
+template <class T>
+void multiply_batches(const Machine& machine, const ProductArguments& p, const View& result) {
+  const int64_t rows = p.a.shape[p.a.rank() - 2];
+  const int64_t depth = p.a.shape.back();
+  const int64_t columns = p.b.shape.back();
+  const int64_t task_columns = rows <= kVectorRows ? kVectorColumns : kBlockColumns<T>;
+  const int64_t across = ceil_div(columns, task_columns);
+  const int64_t per_matrix = across * ceil_div(rows, kTaskRows);
+  const int64_t tasks = result.size() / (rows * columns) * per_matrix;
+  const double work = static_cast<double>(result.size()) * static_cast<double>(depth + 1);
+  const auto grain = static_cast<int64_t>(1e6 * tasks / work) + 1;
+  const double nanoseconds = work * (rows <= kVectorRows ? 0.3 : 0.03);
+  machine.parallel_ranges(tasks, grain, nanoseconds, [&](int64_t first, int64_t end) {
+    Multiplier<T> multiplier(machine);
+    Scratch staged;
+    for (int64_t task = first; task < end; ++task) {
+      const int64_t batch = task / per_matrix;
+      const int64_t row = task % per_matrix / across * kTaskRows;
+      const int64_t column = task % across * task_columns;
+      const int64_t m = std::min(kTaskRows, rows - row);
+      const int64_t n = std::min(task_columns, columns - column);
+      const int64_t corner = (batch * rows + row) * columns + column;
+      const bool in_place = result.type == kTypeOf<T>;
+      T* c = in_place ? result.as<T>() + corner : staged.take<T>(m * n);
+      const int64_t stride = in_place ? columns : n;
+      if (p.bias) multiplier.widen(Matrix::of(*p.bias, batch).part(row, m, column, n), c, stride);
+      if (depth > 0) {
+        multiplier.multiply(Matrix::of(p.a, batch).part(row, m, 0, depth),
+                            Matrix::of(p.b, batch).part(0, depth, column, n), c, stride,
+                            p.bias.has_value());
+      } else if (!p.bias) {
+        for (int64_t r = 0; r < m; ++r) std::fill_n(c + r * stride, n, 0);
+      }
+      if (in_place) continue;
+      const auto narrow = machine.rows<T>(result.type).narrow;
+      for (int64_t r = 0; r < m; ++r) {
+        narrow(c + r * n, result.as<std::byte>() + (corner + r * columns) * size_of(result.type),
+               n);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Matrix Matrix::of(const View& view, int64_t batch) {
+  const int64_t axis = view.rank() - 2;
+  return {view.as<std::byte>() + offset_of(view, axis, batch) * size_of(view.type),
+          view.type,
+          view.shape[axis],
+          view.shape[axis + 1],
+          view.strides[axis],
+          view.strides[axis + 1]};
+}
+
+Matrix Matrix::part(int64_t row, int64_t row_count, int64_t column, int64_t column_count) const {
+  const std::byte* corner = data + (row * row_stride + column * column_stride) * size_of(type);
+  return {corner, type, row_count, column_count, row_stride, column_stride};
+}
+
+template <class T>
+void Multiplier<T>::widen(const Matrix& from, T* to, int64_t to_stride) {
+  const auto widen_run = machine_.rows<T>(from.type).widen;
+  const int64_t bytes = size_of(from.type);
+  if (from.column_stride != 1 && from.row_stride == 1 && from.column_stride != 0) {
+    T* turned = turned_.take<T>(from.rows * from.columns);
+    for (int64_t j = 0; j < from.columns; ++j) {
+      widen_run(from.data + j * from.column_stride * bytes, turned + j * from.rows, from.rows);
+    }
+    return machine_.dense<T>().transpose(turned, from.rows, from.columns, from.rows, to, to_stride);
+  }
+  for (int64_t i = 0; i < from.rows; ++i) {
+    const std::byte* row = from.data + i * from.row_stride * bytes;
+    if (from.column_stride != 1) {
+      auto* gathered = gathered_.take<std::byte>(from.columns * bytes);
+      copy_run(row, from.column_stride, gathered, 1, from.columns, bytes);
+      row = gathered;
+    }
+    widen_run(row, to + i * to_stride, from.columns);
+  }
+}
+
+template <class T>
+void Multiplier<T>::pack(const Matrix& b, Packed& packed) {
+  const int64_t width = machine_.dense<T>().panel_width;
+  packed.panel_stride = b.rows * width;
+  T* panels = packed.memory.template take<T>(ceil_div(b.columns, width) * packed.panel_stride);
+  packed.panels = panels;
+  // Unused lanes are computed too, and stray subnormals in them would be slow.
+  if (b.columns % width != 0) {
+    std::fill_n(panels + b.columns / width * packed.panel_stride, packed.panel_stride, 0);
+  }
+  // A few rows at a time, so that a row-major b is read in the order of memory.
+  const int64_t band = b.column_stride == 1 ? 8 : b.rows;
+  for (int64_t i = 0; i < b.rows; i += band) {
+    for (int64_t j = 0; j < b.columns; j += width) {
+      widen(b.part(i, std::min(band, b.rows - i), j, std::min(width, b.columns - j)),
+            panels + j * b.rows + i * width, width);
+    }
+  }
+}
+
+template <class T>
+void Multiplier<T>::multiply(const Matrix& a, const Packed& b, int64_t columns, T* c,
+                             int64_t c_stride, bool add) {
+  const DenseKernels<T>& kernels = machine_.dense<T>();
+  const int64_t depth = a.columns;
+  for (int64_t i = std::ssize(panel_rows_); i < depth; ++i) {
+    panel_rows_.push_back(i * kernels.panel_width);
+  }
+  const auto run = [&](const T* left, int64_t stride, int64_t row, int64_t rows) {
+    kernels.multiply({left, stride, b.panels, panel_rows_.data(), b.panel_stride,
+                      c + row * c_stride, c_stride, rows, depth, columns, add});
+  };
+  if (a.type == kTypeOf<T> && a.column_stride == 1) {
+    return run(reinterpret_cast<const T*>(a.data), a.row_stride, 0, a.rows);
+  }
+  for (int64_t row = 0; row < a.rows; row += kWidenedRows) {
+    const int64_t rows = std::min(kWidenedRows, a.rows - row);
+    T* left = left_.take<T>(rows * depth);
+    widen(a.part(row, rows, 0, depth), left, depth);
+    run(left, depth, row, rows);
+  }
+}
+
+// Reads b where it lies. Returns false, with nothing done, if neither of its axes is contiguous.
+template <class T>
+bool Multiplier<T>::add_vector_product(const Matrix& vector, const Matrix& b, T* c) {
+  if (b.row_stride != 1 && b.column_stride != 1) return false;
+  T* factors = left_.take<T>(b.rows);
+  widen(vector, factors, 0);
+  const RowKernels<T> kernels = machine_.rows<T>(b.type);
+  if (b.column_stride == 1 && (b.row_stride != 1 || b.columns > 1)) {
+    kernels.add_scaled_rows(b.data, b.row_stride, factors, b.rows, c, b.columns);
+    return true;
+  }
+  const int64_t step = b.column_stride * size_of(b.type);
+  for (int64_t j = 0; j < b.columns; ++j) c[j] += kernels.dot(b.data + j * step, factors, b.rows);
+  return true;
+}
+
+template <class T>
+void Multiplier<T>::multiply(const Matrix& a, const Matrix& b, T* c, int64_t c_stride, bool add) {
+  const bool few_rows = a.rows <= kVectorRows && (b.row_stride == 1 || b.column_stride == 1);
+  const bool one_column = b.columns == 1 && c_stride == 1;
+  if ((few_rows || one_column) && !add) {
+    for (int64_t r = 0; r < a.rows; ++r) std::fill_n(c + r * c_stride, b.columns, 0);
+  }
+  if (few_rows) {
+    for (int64_t r = 0; r < a.rows; ++r) {
+      add_vector_product(a.part(r, 1, 0, a.columns), b, c + r * c_stride);
+    }
+    return;
+  }
+  if (one_column && add_vector_product(b.transposed(), a.transposed(), c)) return;
+  const int64_t step = ceil_div(b.rows, ceil_div(b.rows, kBlockDepth));
+  for (int64_t i = 0; i < b.rows; i += step) {
+    const int64_t depth = std::min(step, b.rows - i);
+    pack(b.part(i, depth, 0, b.columns), right_);
+    multiply(a.part(0, a.rows, i, depth), right_, b.columns, c, c_stride, add || i > 0);
+  }
+}
+
+template class Multiplier<float>;
+template class Multiplier<double>;
+
+void multiply(const Machine& machine, ProductArguments product, const View& result) {
+  if (result.size() == 0) return;
+  fold_batch_into_rows(product);
+  with_compute_type(product.a.type,
+                    [&]<class T>(T) { multiply_batches<T>(machine, product, result); });
+}
+
+}  // namespace opconform::impl::cpu
