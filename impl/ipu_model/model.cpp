@@ -67,6 +67,13 @@ void describe(const Options& options, Backend& backend) {
   for (const auto& op : kReductions) {
     backend.ops[op.first] = [=](Call& call) { reduce(flags, call, op.second); };
   }
+  for (const ElementwiseOp& op : elementwise_ops()) {
+    backend.ops[op.name] = [=](Call& call) { elementwise(flags, call, op); };
+  }
+  backend.ops["matmul"] = [=](Call& call) { multiply(flags, call, read_matmul_arguments(call)); };
+  backend.ops["linear"] = [=](Call& call) { multiply(flags, call, read_linear_arguments(call)); };
+  backend.ops["conv"] = [=](Call& call) { convolve(flags, call, false); };
+  backend.ops["conv_transpose"] = [=](Call& call) { convolve(flags, call, true); };
   add_random_ops(backend);
   add_cluster_ops(backend);
   add_onnx_ops(backend, OnnxDialect::kPopart);
