@@ -13,13 +13,14 @@ from pathlib import Path
 import array_rows
 import cluster_rows
 import gate_rows
+import network_rows
 import numpy as np
 import spline_rows
 import torch
 from measure import Bench, Row
 from tables import markdown
 
-GROUPS = [spline_rows, array_rows, cluster_rows, gate_rows]
+GROUPS = [spline_rows, array_rows, network_rows, cluster_rows, gate_rows]
 
 
 def parse_arguments() -> argparse.Namespace:

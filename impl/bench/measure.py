@@ -18,6 +18,7 @@ from c_backend import Array, CBackend
 LIBC = ctypes.CDLL(None)
 MIN_SECONDS = 0.15
 MIN_RUNS = 3
+TURNS = 10
 
 
 @dataclass
@@ -44,6 +45,23 @@ def best_seconds(function: Callable[[], Any]) -> float:
     while sum(times) < MIN_SECONDS or (len(times) < MIN_RUNS and sum(times) < 1):
         times.append(timed(function)[0])
     return min(times)
+
+
+def best_seconds_in_turns(functions: Sequence[Callable[[], Any]], threads: int) -> list[float]:
+    """The fastest run of each. They take turns, so that a change in the machine's load meets all.
+
+    One thread is timed by its CPU time, which leaves out the time that others had its core.
+    """
+    clock = time.thread_time if threads == 1 else time.perf_counter
+    times: list[list[float]] = [[] for _ in functions]
+    for _ in range(TURNS):
+        for function, own in zip(functions, times, strict=True):
+            turn_ends = sum(own) + MIN_SECONDS / TURNS
+            while sum(own) < min(turn_ends, 1):
+                start = clock()
+                function()
+                own.append(clock() - start)
+    return [min(own) for own in times]
 
 
 def require_agreement(what: str, ours: Sequence[Any], theirs: Sequence[Any], share: float) -> None:

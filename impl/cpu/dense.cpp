@@ -83,6 +83,11 @@ const void* Reader::stored(int64_t first, int64_t count) {
   const auto at = [&](int64_t position) {
     return view_.as<std::byte>() + offset_of(view_, view_.rank(), position) * bytes;
   };
+  if (step == 1 && view_.rank() == 1) {
+    const std::byte* run = view_.as<std::byte>() + first * bytes;
+    prefetch(run + count * bytes, std::min(count, extent - first - count) * bytes);
+    return run;
+  }
   if (step == 1 && first % extent + count <= extent) return at(first);
   auto* copy = stored_.take<std::byte>(count * bytes);
   for (int64_t done = 0; done < count;) {
@@ -117,6 +122,7 @@ template <class T>
 T* Writer::open(int64_t first, int64_t count) {
   first_ = first;
   count_ = count;
+  if (type_ != kWideType<T>) prefetch(data_ + first * size_of(type_), count * size_of(type_));
   return type_ == kWideType<T> ? reinterpret_cast<T*>(data_) + first : staged_.take<T>(count);
 }
 
@@ -143,6 +149,14 @@ template int64_t* Writer::open(int64_t, int64_t);
 template void Writer::close<float>();
 template void Writer::close<double>();
 template void Writer::close<int64_t>();
+
+void prefetch(const void* run, int64_t bytes) {
+  constexpr int64_t kLine = 64;
+  constexpr int64_t kMost = 2048;
+  for (int64_t i = 0; i < std::min(bytes, kMost); i += kLine) {
+    __builtin_prefetch(static_cast<const std::byte*>(run) + i, 0, 2);
+  }
+}
 
 void copy_run(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count,
               int64_t bytes) {

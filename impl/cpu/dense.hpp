@@ -82,6 +82,10 @@ class Writer {
   int64_t first_ = 0, count_ = 0;
 };
 
+// Asks the cache for the start of a run, so that memory is busy while the core computes. The
+// hardware follows a long run by itself.
+void prefetch(const void* run, int64_t bytes);
+
 // Copies `count` elements of `bytes` each. Steps count elements.
 void copy_run(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count,
               int64_t bytes);

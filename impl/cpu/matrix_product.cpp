@@ -134,12 +134,22 @@ void Multiplier<T>::pack(const Matrix& b, Packed& packed) {
   if (b.columns % width != 0) {
     std::fill_n(panels + b.columns / width * packed.panel_stride, packed.panel_stride, 0);
   }
-  // A few rows at a time, so that a row-major b is read in the order of memory.
-  const int64_t band = b.column_stride == 1 ? 8 : b.rows;
-  for (int64_t i = 0; i < b.rows; i += band) {
+  if (b.column_stride != 1) {
     for (int64_t j = 0; j < b.columns; j += width) {
-      widen(b.part(i, std::min(band, b.rows - i), j, std::min(width, b.columns - j)),
-            panels + j * b.rows + i * width, width);
+      widen(b.part(0, b.rows, j, std::min(width, b.columns - j)), panels + j * b.rows, width);
+    }
+    return;
+  }
+  // The rows of a block are too short, and too far apart, for the hardware to foresee.
+  constexpr int64_t kRowsAhead = 4;
+  const auto widen_run = machine_.rows<T>(b.type).widen;
+  const int64_t bytes = size_of(b.type);
+  for (int64_t i = 0; i < b.rows; ++i) {
+    const std::byte* row = b.data + i * b.row_stride * bytes;
+    if (i + kRowsAhead < b.rows)
+      prefetch(row + kRowsAhead * b.row_stride * bytes, b.columns * bytes);
+    for (int64_t j = 0; j < b.columns; j += width) {
+      widen_run(row + j * bytes, panels + j * b.rows + i * width, std::min(width, b.columns - j));
     }
   }
 }
