@@ -28,23 +28,35 @@ class Layer:
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
-def convolution(kernel: int, inputs: int, outputs: int, side: int) -> Layer:
-    padding = [kernel // 2] * 2
+def convolution(kernel: int, inputs: int, outputs: int, side: int, stride: int = 1) -> Layer:
+    attributes = {"stride": [stride] * 2, "padding": [kernel // 2] * 2, "dilation": [1, 1]}
     return Layer(
         "conv",
-        f"{kernel} x {kernel}, {inputs} to {outputs} at {side} x {side}",
+        f"{kernel} x {kernel}, {inputs} to {outputs} at {side} x {side}, stride {stride}",
         {"x": (1, inputs, side, side), "weight": (outputs, inputs, kernel, kernel)},
-        partial(functional.conv2d, padding=padding),
-        {"stride": [1, 1], "padding": padding, "dilation": [1, 1], "groups": 1},
+        partial(functional.conv2d, **attributes),
+        {**attributes, "groups": 1},
     )
+
+
+def resnet_convolutions() -> Iterator[Layer]:
+    """Each distinct 3 x 3 and 1 x 1 layer of ResNet-50, which strides in its 3 x 3 layers."""
+    yield convolution(1, 64, 64, 56)
+    for channels, side in STAGES:
+        if channels > 64:
+            yield convolution(1, 2 * channels, channels, 2 * side)
+            yield convolution(3, channels, channels, 2 * side, stride=2)
+            yield convolution(1, 2 * channels, 4 * channels, 2 * side, stride=2)
+        yield convolution(1, 4 * channels, channels, side)
+        yield convolution(3, channels, channels, side)
+        yield convolution(1, channels, 4 * channels, side)
 
 
 LAYERS = [
     Layer("matmul", "1024 x 1024 x 1024", {"a": (1024, 1024), "b": (1024, 1024)}, torch.matmul),
     Layer("matmul", "1 x 4096 x 4096", {"a": (1, 4096), "b": (4096, 4096)}, torch.matmul),
-    *(convolution(3, channels, channels, side) for channels, side in STAGES),
-    *(convolution(1, 4 * channels, channels, side) for channels, side in STAGES),
-    *(convolution(1, channels, 4 * channels, side) for channels, side in STAGES),
+    Layer("linear", "1 x 4096 x 4096", {"x": (1, 4096), "weight": (4096, 4096)}, functional.linear),
+    *resnet_convolutions(),
     Layer(
         "attention",
         "12 heads of 64, length 512",

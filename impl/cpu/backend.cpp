@@ -17,7 +17,20 @@ constexpr NamedOp kOps[] = {
     {"spline_conv_backward", spline_conv_backward},
     {"random_uniform", random_uniform},
     {"random_uniform_like", random_uniform_like},
+    {"attention", attention},
 };
+
+// A reduction is not batch invariant: the shape decides along which axis its vectors lie.
+constexpr const char* kContract = R"({
+  "strided": true, "any_strides": true, "validates": true,
+  "ops": {
+    "*matmul": {"batch_invariant": true},
+    "linear": {"batch_invariant": true},
+    "conv*": {"batch_invariant": true},
+    "attention": {"batch_invariant": true},
+    "*softmax": {"batch_invariant": true},
+    "logsumexp": {"batch_invariant": true},
+    "*_norm": {"batch_invariant": true}}})";
 
 void describe(const Options& options, Backend& backend) {
   using enum Type;
@@ -26,9 +39,10 @@ void describe(const Options& options, Backend& backend) {
   backend.version = OPCONFORM_VERSION " (" + machine.isa() + ")";
   backend.dtypes = {kFloat32, kFloat16, kBFloat16, kFloat64,    kBool,      kUInt8,
                     kInt32,   kInt64,   kInt8,     kFloat8E4M3, kFloat8E5M2};
-  backend.contract = R"({"strided": true, "any_strides": true, "validates": true})";
-  for (const auto family : {std::span<const NamedOp>(kOps), conversion_ops(), product_ops(),
-                            window_ops(), normalisation_ops(), indexing_ops(), order_ops()}) {
+  backend.contract = kContract;
+  for (const auto family :
+       {std::span<const NamedOp>(kOps), conversion_ops(), product_ops(), convolution_ops(),
+        pool_ops(), normalisation_ops(), indexing_ops(), order_ops()}) {
     for (const NamedOp& op : family) {
       backend.ops[op.first] = [=](Call& call) { op.second(machine, call); };
     }

@@ -16,9 +16,12 @@ constexpr int64_t kBlockColumns = 1024 / sizeof(T);
 constexpr int64_t kTaskRows = 88 * kTileRows;
 // Up to this many rows, packing b costs more than it saves.
 constexpr int64_t kVectorRows = 2;
-// Such rows run at the speed of memory, which long runs of b serve best.
-constexpr int64_t kVectorColumns = 2048;
 constexpr int64_t kWidenedRows = 4 * kTileRows;
+
+// Sums are taken in equal blocks, whose length depends on the depth alone.
+int64_t block_of(int64_t depth) { return ceil_div(depth, ceil_div(depth, kBlockDepth)); }
+
+bool has_contiguous_axis(const Matrix& m) { return m.row_stride == 1 || m.column_stride == 1; }
 
 // Where b is the same throughout the last batch axis, that axis only adds rows to a.
 void fold_batch_into_rows(ProductArguments& p) {
@@ -177,39 +180,34 @@ void Multiplier<T>::multiply(const Matrix& a, const Packed& b, int64_t columns, 
   }
 }
 
-// Reads b where it lies. Returns false, with nothing done, if neither of its axes is contiguous.
+// Reads b where it lies, along a contiguous axis.
 template <class T>
-bool Multiplier<T>::add_vector_product(const Matrix& vector, const Matrix& b, T* c) {
-  if (b.row_stride != 1 && b.column_stride != 1) return false;
+void Multiplier<T>::multiply_vector(const Matrix& vector, const Matrix& b, T* c, bool add) {
+  // Adding to -0 changes no sum, not even the sign of a zero.
+  if (!add) std::fill_n(c, b.columns, -0.0);
   T* factors = left_.take<T>(b.rows);
   widen(vector, factors, 0);
   const RowKernels<T> kernels = machine_.rows<T>(b.type);
-  if (b.column_stride == 1 && (b.row_stride != 1 || b.columns > 1)) {
-    kernels.add_scaled_rows(b.data, b.row_stride, factors, b.rows, c, b.columns);
-    return true;
-  }
-  const int64_t step = b.column_stride * size_of(b.type);
-  for (int64_t j = 0; j < b.columns; ++j) c[j] += kernels.dot(b.data + j * step, factors, b.rows);
-  return true;
+  const bool by_rows = b.column_stride == 1 && (b.row_stride != 1 || b.columns > 1);
+  const auto kernel = by_rows ? kernels.multiply_by_rows : kernels.multiply_by_columns;
+  kernel({factors, b.data, by_rows ? b.row_stride : b.column_stride, c, b.rows, block_of(b.rows),
+          b.columns});
 }
 
 template <class T>
 void Multiplier<T>::multiply(const Matrix& a, const Matrix& b, T* c, int64_t c_stride, bool add) {
-  const bool few_rows = a.rows <= kVectorRows && (b.row_stride == 1 || b.column_stride == 1);
-  const bool one_column = b.columns == 1 && c_stride == 1;
-  if ((few_rows || one_column) && !add) {
-    for (int64_t r = 0; r < a.rows; ++r) std::fill_n(c + r * c_stride, b.columns, 0);
-  }
-  if (few_rows) {
+  if (a.rows <= kVectorRows && has_contiguous_axis(b)) {
     for (int64_t r = 0; r < a.rows; ++r) {
-      add_vector_product(a.part(r, 1, 0, a.columns), b, c + r * c_stride);
+      multiply_vector(a.part(r, 1, 0, a.columns), b, c + r * c_stride, add);
     }
     return;
   }
-  if (one_column && add_vector_product(b.transposed(), a.transposed(), c)) return;
-  const int64_t step = ceil_div(b.rows, ceil_div(b.rows, kBlockDepth));
-  for (int64_t i = 0; i < b.rows; i += step) {
-    const int64_t depth = std::min(step, b.rows - i);
+  if (b.columns == 1 && c_stride == 1 && has_contiguous_axis(a)) {
+    return multiply_vector(b.transposed(), a.transposed(), c, add);
+  }
+  const int64_t block = block_of(b.rows);
+  for (int64_t i = 0; i < b.rows; i += block) {
+    const int64_t depth = std::min(block, b.rows - i);
     pack(b.part(i, depth, 0, b.columns), right_);
     multiply(a.part(0, a.rows, i, depth), right_, b.columns, c, c_stride, add || i > 0);
   }

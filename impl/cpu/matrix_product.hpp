@@ -1,10 +1,12 @@
-// Products of matrices of any floating-point type and strides, computed in float or double.
+// Products of matrices of any floating-point type and strides, computed in float or double. Every
+// path sums a result's terms in one order, so its bits depend on neither the other rows nor the
+// strides.
 #pragma once
 
 #include <vector>
 
 #include "impl/cpu/common/product_arguments.hpp"
-#include "impl/cpu/dense.hpp"
+#include "impl/cpu/runs.hpp"
 
 namespace opconform::impl::cpu {
 
@@ -42,7 +44,7 @@ class Multiplier {
   void multiply(const Matrix& a, const Matrix& b, T* c, int64_t c_stride, bool add);
 
  private:
-  bool add_vector_product(const Matrix& vector, const Matrix& b, T* c);
+  void multiply_vector(const Matrix& vector, const Matrix& b, T* c, bool add);
 
   const Machine& machine_;
   Scratch gathered_, turned_, left_;

@@ -79,7 +79,11 @@ Function form_of(const Call& call, Function function, Type type) {
   return form == "none" ? kGelu : kGeluTanh;
 }
 
-void check_second_operand(Function function, const View& b) {
+void check_second_operand(Function function, View b) {
+  // A broadcast view may stand for more elements than memory holds.
+  for (int64_t axis = 0; axis < b.rank(); ++axis) {
+    if (b.strides[axis] == 0) b.shape[axis] = 1;
+  }
   if (function == kShiftLeft || function == kShiftRight) {
     const int64_t most = 8 * size_of(b.type) - 1;
     for (const int64_t count : b.integers()) {

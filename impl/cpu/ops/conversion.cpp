@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "impl/cpu/dense.hpp"
 #include "impl/cpu/ops/ops.hpp"
+#include "impl/cpu/runs.hpp"
 
 namespace opconform::impl::cpu {
 namespace {

@@ -8,8 +8,8 @@
 #include <type_traits>
 
 #include "impl/cpu/common/formulas.hpp"
-#include "impl/cpu/dense.hpp"
 #include "impl/cpu/ops/ops.hpp"
+#include "impl/cpu/runs.hpp"
 
 namespace opconform::impl::cpu {
 namespace {

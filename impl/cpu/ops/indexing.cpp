@@ -5,8 +5,8 @@
 #include <limits>
 #include <string>
 
-#include "impl/cpu/dense.hpp"
 #include "impl/cpu/ops/ops.hpp"
+#include "impl/cpu/runs.hpp"
 
 namespace opconform::impl::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "impl/cpu/dense.hpp"
 #include "impl/cpu/ops/ops.hpp"
+#include "impl/cpu/runs.hpp"
 
 namespace opconform::impl::cpu {
 namespace {

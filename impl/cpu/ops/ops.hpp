@@ -20,13 +20,15 @@ void spline_conv_backward(const Machine& machine, Call& call);
 void reduce(const Machine& machine, Call& call, Reduction reduction);
 void random_uniform(const Machine& machine, Call& call);
 void random_uniform_like(const Machine& machine, Call& call);
+void attention(const Machine& machine, Call& call);
 
 void elementwise(const Machine& machine, Call& call, const ElementwiseOp& op);
 // Each family's ops, by name.
 using NamedOp = std::pair<const char*, void (*)(const Machine&, Call&)>;
 std::span<const NamedOp> conversion_ops();
 std::span<const NamedOp> product_ops();
-std::span<const NamedOp> window_ops();
+std::span<const NamedOp> convolution_ops();
+std::span<const NamedOp> pool_ops();
 std::span<const NamedOp> normalisation_ops();
 std::span<const NamedOp> indexing_ops();
 std::span<const NamedOp> order_ops();

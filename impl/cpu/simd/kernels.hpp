@@ -9,6 +9,20 @@
 
 namespace opconform::impl::cpu {
 
+// c[j] += sum over i of a[i] * b[i][j]. Each `block` of terms is summed in order, from zero, and
+// then added to c. `stride` counts the elements from one contiguous line of b to the next.
+template <class T>
+struct VectorProduct {
+  const T* a;
+  const void* b;
+  int64_t stride;
+  T* c;
+  int64_t depth, block, columns;
+};
+
+// Such a product runs at the speed of memory, which long runs of b serve best.
+inline constexpr int64_t kVectorColumns = 2048;
+
 // Loops over a run of `n` elements of one storage type, computed in T (float or double).
 template <class T>
 struct RowKernels {
@@ -17,9 +31,9 @@ struct RowKernels {
   void (*scale)(const void* from, T factor, T* to, int64_t n);
   void (*add_scaled)(const void* from, T factor, T* to, int64_t n);
   T (*dot)(const void* a, const T* b, int64_t n);
-  // to[j] += sum over i < rows of factors[i] * from[i * stride + j].
-  void (*add_scaled_rows)(const void* from, int64_t stride, const T* factors, int64_t rows, T* to,
-                          int64_t n);
+  // For a b whose rows are contiguous, and for one whose columns are.
+  void (*multiply_by_rows)(const VectorProduct<T>&);
+  void (*multiply_by_columns)(const VectorProduct<T>&);
 };
 
 inline constexpr int kTileRows = 6;

@@ -3,6 +3,7 @@
 
 #include "impl/cpu/simd/kernels.hpp"
 #include "impl/cpu/simd/packet.hpp"
+#include "impl/cpu/simd/vector_product.hpp"
 
 namespace opconform::impl::cpu {
 
@@ -55,29 +56,8 @@ struct RowLoops {
     return sum;
   }
 
-  // Several rows at a time, since one core reads memory faster as a few streams than as one.
-  static void add_scaled_rows(const void* source, int64_t stride, const T* factors, int64_t rows,
-                              T* to, int64_t n) {
-    constexpr int kRows = 8;
-    const auto* from = static_cast<const S*>(source);
-    const int64_t whole = n - n % kStep;
-    int64_t row = 0;
-    for (; row + kRows <= rows; row += kRows) {
-      for (int64_t i = 0; i < whole; i += kStep) {
-        Packet<S> sums = load(to + i);
-        for (int64_t r = row; r < row + kRows; ++r) {
-          sums = ei::pmadd(splat(factors[r]), load(from + r * stride + i), sums);
-        }
-        store(to + i, sums);
-      }
-    }
-    for (int64_t r = 0; r < rows; ++r) {
-      const int64_t done = r < row ? whole : 0;
-      add_scaled(from + r * stride + done, factors[r], to + done, n - done);
-    }
-  }
-
-  static constexpr RowKernels<T> kTable{widen, narrow, scale, add_scaled, dot, add_scaled_rows};
+  static constexpr RowKernels<T> kTable{
+      widen, narrow, scale, add_scaled, dot, multiply_by_rows<S>, multiply_by_columns<S>};
 };
 
 inline RowKernels<float> float_rows(Type storage) {
