@@ -63,12 +63,11 @@ struct PaddedLayout {
           for (int64_t h = held[1].first; h < held[1].end; ++h) {
             const int64_t line =
                 window[0].reach(d, tap[0]) * window[1].input + window[1].reach(h, tap[1]);
-            copy_run(from + channel * plane + line * window[2].input +
-                         window[2].reach(held[2].first, tap[2]),
-                     window[2].stride,
-                     to + channel * size + copy * copy_pitch[2] + d * pitch[0] + h * pitch[1] +
-                         held[2].first,
-                     1, held[2].end - held[2].first, sizeof(T));
+            const T* source = from + channel * plane + line * window[2].input;
+            T* target = to + channel * size + copy * copy_pitch[2] + d * pitch[0] + h * pitch[1];
+            for (int64_t w = held[2].first; w < held[2].end; ++w) {
+              target[w] = source[window[2].reach(w, tap[2])];
+            }
           }
         }
       }
@@ -81,22 +80,30 @@ struct PaddedLayout {
   int64_t columns;
 };
 
-// A task takes one panel of columns, which stays in the cache while the rows pass.
+// A task takes its sums a block of terms at a time, so that what it reads of the image stays in the
+// cache while the rows of the weight pass.
 template <class T>
 void multiply_in_parts(const Machine& machine, const Block<T>& whole, double nanoseconds) {
   constexpr int64_t kRows = 22 * kTileRows;
-  const int64_t width = machine.dense<T>().panel_width;
-  const int64_t across = ceil_div(whole.columns, width);
+  constexpr int64_t kColumns = 64;
+  constexpr int64_t kDepth = 576;
+  const int64_t across = ceil_div(whole.columns, kColumns);
+  const int64_t block = ceil_div(whole.depth, ceil_div(whole.depth, kDepth));
   machine.parallel_for(ceil_div(whole.rows, kRows) * across, nanoseconds, [&](int64_t task) {
     const int64_t row = task / across * kRows;
-    const int64_t column = task % across * width;
+    const int64_t column = task % across * kColumns;
     Block<T> part = whole;
-    part.a += row * whole.a_stride;
     part.b += column;
     part.c += row * whole.c_stride + column;
     part.rows = std::min(kRows, whole.rows - row);
-    part.columns = std::min(width, whole.columns - column);
-    machine.dense<T>().multiply(part);
+    part.columns = std::min(kColumns, whole.columns - column);
+    for (int64_t i = 0; i < whole.depth; i += block) {
+      part.a = whole.a + row * whole.a_stride + i;
+      part.b_rows = whole.b_rows + i;
+      part.depth = std::min(block, whole.depth - i);
+      part.add = i > 0;
+      machine.dense<T>().multiply(part);
+    }
   });
 }
 
@@ -136,8 +143,9 @@ void convolve(const Machine& machine, const ConvolutionArguments& a, const View&
       const int64_t channel = unit % a.groups * a.group_outputs;
       layout.fill(reader.wide<T>(unit * inputs, inputs), a.group_inputs, padded);
       multiply_in_parts<T>(machine,
-                           {weight.as<T>() + channel * depth, depth, padded, runs.data(), 0, sums,
-                            stride, a.group_outputs, depth, layout.columns, false},
+                           {weight.as<T>() + channel * depth, depth, padded, runs.data(),
+                            machine.dense<T>().panel_width, sums, stride, a.group_outputs, depth,
+                            layout.columns, false},
                            many ? 0 : each);
       for (int64_t o = 0; o < a.group_outputs; ++o) {
         T* to = writer.open<T>((unit * a.group_outputs + o) * outputs, outputs);
@@ -154,12 +162,17 @@ void convolve(const Machine& machine, const ConvolutionArguments& a, const View&
   });
 }
 
-// A kernel of one tap that visits every position is a plain matrix product.
+// A kernel of one tap and no padding makes a plain matrix product of the positions that it visits.
 void convolve_pointwise(const Machine& machine, const ConvolutionArguments& a, const View& result) {
-  const Dense x(a.x);
+  View visited = a.x;
+  for (int64_t axis = 2; axis < visited.rank(); ++axis) {
+    const WindowAxis& along = a.window[3 + axis - visited.rank()];
+    visited = sliced(visited, axis, 0, along.output, along.stride);
+  }
+  const Dense x(visited);
   const Dense weight(a.weight);
   const int64_t images = x.shape[0];
-  const int64_t positions = a.window.product(&WindowAxis::input);
+  const int64_t positions = a.window.product(&WindowAxis::output);
   const Shape weights{a.groups, a.group_outputs, a.group_inputs};
   ProductArguments product{broadcast_to("weight", reshaped(weight, weights),
                                         {images, weights[0], weights[1], weights[2]}),
@@ -179,7 +192,7 @@ void conv(const Machine& machine, Call& call) {
   const View result = call.output(a.x.type, a.result_shape);
   if (result.size() == 0) return;
   const auto is_pointwise = [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.padding == 0;
+    return axis.kernel == 1 && axis.padding == 0;
   };
   if (std::ranges::all_of(a.window, is_pointwise)) return convolve_pointwise(machine, a, result);
   with_compute_type(result.type, [&]<class T>(T) { convolve<T>(machine, a, result); });

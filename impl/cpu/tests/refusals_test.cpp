@@ -112,6 +112,47 @@ TEST(CpuRefuses, InvalidReductions) {
   expect_refusal(empty, LocalCall("reduce_min").list("dims", {0}), "no error");
 }
 
+TEST(CpuRefuses, InvalidElementwiseCalls) {
+  const Inputs valid{{"a", drawn(kInt8, {2, 3}, 1, 7)}, {"b", drawn(kInt8, {3}, 1, 7)}};
+  expect_refusals("shift_left", valid,
+                  {{"b", tensor(kInt8, {1}, {8}), "b must be from 0 to 7, but holds 8"},
+                   {"b", drawn(kInt8, {2}, 1, 7), "shapes [2, 3] and [2] do not broadcast"},
+                   {"b", drawn(kInt32, {3}, 1, 7), "b must be int8, but is int32"},
+                   {"a", drawn(kFloat32, {3}, 1, 7), "a must be an integer, but is float32"}});
+  // Too many elements to read one by one.
+  const Buffer zero = tensor(kInt8, {}, {0});
+  const View zeros{zero.data, kInt8, {int64_t{1} << 40, 1}, {0, 0}};
+  expect_refusal(valid, LocalCall("remainder").tensor("a", zero).tensor("b", zeros),
+                 "b holds an integer 0");
+}
+
+TEST(CpuRefuses, InvalidLayers) {
+  const Inputs inputs{{"x", drawn(kFloat32, {1, 4, 3}, 0, 1)},
+                      {"weight", drawn(kFloat32, {2, 2, 3}, 0, 1)}};
+  const auto conv = [](int64_t groups, int64_t stride, int64_t dilation) {
+    LocalCall call("conv");
+    call.integer("groups", groups).list("padding", {0});
+    return call.list("stride", {stride}).list("dilation", {dilation});
+  };
+  expect_refusal(inputs, conv(2, 1, 1), "no error");
+  expect_refusal(inputs, conv(3, 1, 1), "3 groups must divide the 4 channels of x");
+  expect_refusal(inputs, conv(1, 1, 1), "weight [2, 2, 3] does not fit 4 channels");
+  expect_refusal(inputs, conv(2, 0, 1), "each entry of stride must be from 1");
+  expect_refusal(inputs, conv(2, 1, 2), "a window of 5 is larger than the padded input of 3");
+  expect_refusal(inputs, LocalCall("linear"), "weight must have rank 2");
+  expect_refusal(inputs, LocalCall("softmax").integer("dim", 3), "dim 3 is out of range");
+  expect_refusal(inputs, LocalCall("rms_norm").integer("axes", 1), "weight must have shape [3]");
+}
+
+TEST(CpuRefuses, InvalidIndexing) {
+  const Inputs inputs{{"x", drawn(kFloat32, {3}, 0, 1)}, {"index", tensor(kInt64, {1}, {3})}};
+  for (const char* op : {"gather", "index_select"}) {
+    expect_refusal(inputs, LocalCall(op).integer("dim", 0), "index holds 3, which is outside");
+  }
+  expect_refusal(inputs, LocalCall("reshape").list("shape", {2, -1}), "does not fit the 3");
+  expect_refusal(inputs, LocalCall("topk").integer("dim", 0).integer("k", 4), "at most 3");
+}
+
 TEST(CpuRefuses, InvalidRandomDraws) {
   const auto expect = [](const char* dtype, double low, double high, const char* message) {
     LocalCall call("random_uniform");

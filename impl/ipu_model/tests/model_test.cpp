@@ -109,6 +109,20 @@ TEST(IpuModel, AFloat16WeightingStallsAt2048) {
   EXPECT_THAT(call.run(model()).at(0).reals(), ElementsAre(2048));
 }
 
+TEST(IpuModel, AProductHasFloat32PartialsAndIsRoundedBeforeItsBias) {
+  const Buffer ones = filled(kFloat16, {1, 4097}, 1);
+  const Buffer bias = filled(kFloat16, {1}, -4096);
+  LocalCall call("linear");
+  call.tensor("x", ones).tensor("weight", ones).tensor("bias", bias);
+  EXPECT_THAT(call.run(model()).at(0).reals(), ElementsAre(0));
+}
+
+TEST(IpuModel, AFloat16FunctionSaturatesUnlessItsOperandIsInfinite) {
+  const Buffer x = buffer(kFloat16, {3}, {12, 60000, INFINITY});
+  EXPECT_THAT(LocalCall("exp").tensor("x", x).run(model()).at(0).reals(),
+              ElementsAre(65504, 65504, INFINITY));
+}
+
 TEST(IpuModel, TheLinearPieceIsEvaluatedInExpandedForm) {
   const Buffer pseudo = filled(kFloat16, {1, 1}, 0x1p-13);
   const Buffer size = filled(kInt32, {1}, 2);
