@@ -61,15 +61,18 @@ Machine::Machine(const Options& options)
   kernels_ = reinterpret_cast<decltype(&opconform_cpu_kernels)>(entry)();
 }
 
+int64_t Machine::threads_for(double nanoseconds) const {
+  return static_cast<int64_t>(std::clamp<double>(nanoseconds / kNanosecondsPerThread, 1, threads_));
+}
+
 void Machine::parallel_for(int64_t count, double nanoseconds,
                            const std::function<void(int64_t)>& task) const {
-  const auto worthwhile = static_cast<int64_t>(nanoseconds / kNanosecondsPerThread);
   std::atomic<int64_t> next = 0;
   const auto work = [&] {
     for (int64_t i = next++; i < count; i = next++) task(i);
   };
   std::vector<std::future<void>> helpers;
-  for (int64_t i = 1; i < std::min({threads_, count, worthwhile}); ++i) {
+  for (int64_t i = 1; i < std::min(count, threads_for(nanoseconds)); ++i) {
     helpers.push_back(std::async(std::launch::async, work));
   }
   work();

@@ -45,9 +45,11 @@ class Machine {
     }
   }
 
+  // How many threads a call of about this length is worth. A small one stays on the calling thread.
+  int64_t threads_for(double nanoseconds) const;
+
   // Runs task(0) to task(count - 1), in any order. No op lets the number of threads decide how it
-  // splits its work, so results do not depend on it. `nanoseconds`, a rough total, keeps a small
-  // call on the calling thread.
+  // splits a sum, so results do not depend on it. `nanoseconds` is a rough total.
   void parallel_for(int64_t count, double nanoseconds,
                     const std::function<void(int64_t)>& task) const;
 

@@ -45,27 +45,43 @@ void fold_batch_into_rows(ProductArguments& p) {
   }
 }
 
+struct TaskSize {
+  int64_t rows, columns;
+};
+
+// Cuts one result into nearly equal parts of whole tiles: `least` or more, if it has as many tiles.
+template <class T>
+TaskSize task_size(int64_t rows, int64_t columns, int64_t panel_width, int64_t least) {
+  const int64_t across = rows <= kVectorRows ? std::max(least, ceil_div(columns, kVectorColumns))
+                                             : ceil_div(columns, kBlockColumns<T>);
+  const int64_t down = std::max(ceil_div(least, across), ceil_div(rows, kTaskRows));
+  return {ceil_div(rows, down * kTileRows) * kTileRows,
+          ceil_div(columns, across * panel_width) * panel_width};
+}
+
 template <class T>
 void multiply_batches(const Machine& machine, const ProductArguments& p, const View& result) {
   const int64_t rows = p.a.shape[p.a.rank() - 2];
   const int64_t depth = p.a.shape.back();
   const int64_t columns = p.b.shape.back();
-  const int64_t task_columns = rows <= kVectorRows ? kVectorColumns : kBlockColumns<T>;
-  const int64_t across = ceil_div(columns, task_columns);
-  const int64_t per_matrix = across * ceil_div(rows, kTaskRows);
-  const int64_t tasks = result.size() / (rows * columns) * per_matrix;
+  const int64_t matrices = result.size() / (rows * columns);
   const double work = static_cast<double>(result.size()) * static_cast<double>(depth + 1);
-  const auto grain = static_cast<int64_t>(1e6 * tasks / work) + 1;
   const double nanoseconds = work * (rows <= kVectorRows ? 0.3 : 0.03);
+  const TaskSize size = task_size<T>(rows, columns, machine.dense<T>().panel_width,
+                                     ceil_div(machine.threads_for(nanoseconds), matrices));
+  const int64_t across = ceil_div(columns, size.columns);
+  const int64_t per_matrix = across * ceil_div(rows, size.rows);
+  const int64_t tasks = matrices * per_matrix;
+  const auto grain = static_cast<int64_t>(1e6 * tasks / work) + 1;
   machine.parallel_ranges(tasks, grain, nanoseconds, [&](int64_t first, int64_t end) {
     Multiplier<T> multiplier(machine);
     Scratch staged;
     for (int64_t task = first; task < end; ++task) {
       const int64_t batch = task / per_matrix;
-      const int64_t row = task % per_matrix / across * kTaskRows;
-      const int64_t column = task % across * task_columns;
-      const int64_t m = std::min(kTaskRows, rows - row);
-      const int64_t n = std::min(task_columns, columns - column);
+      const int64_t row = task % per_matrix / across * size.rows;
+      const int64_t column = task % across * size.columns;
+      const int64_t m = std::min(size.rows, rows - row);
+      const int64_t n = std::min(size.columns, columns - column);
       const int64_t corner = (batch * rows + row) * columns + column;
       const bool in_place = result.type == kTypeOf<T>;
       T* c = in_place ? result.as<T>() + corner : staged.take<T>(m * n);

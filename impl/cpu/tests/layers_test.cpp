@@ -137,8 +137,10 @@ TEST_P(EachLevel, LayersDoNotDependOnTheNumberOfThreads) {
   const Buffer image = drawn(kFloat32, {1, 40, 32, 32}, -500, 900, 0.1);
   const Buffer weight = drawn(kFloat32, {40, 40, 3, 3}, -500, 900, 0.1);
   const Buffer heads = drawn(kFloat32, {1, 4, 256, 32}, -50, 90, 0.01);
-  const LocalCall calls[] = {matmul(matrix, matrix), conv(image, weight, 1),
-                             attention(heads, heads, heads, false)};
+  const Buffer row = drawn(kFloat32, {1, 1500}, -500, 900, 0.1);
+  const View overlapping{matrix.data, kFloat32, {1500, 1500}, {7, 1}};
+  const LocalCall calls[] = {matmul(matrix, matrix), matmul(row, overlapping),
+                             conv(image, weight, 1), attention(heads, heads, heads, false)};
   for (const LocalCall& call : calls) {
     EXPECT_EQ(cpu(1).values(call), cpu(3).values(call)) << "call " << &call - calls;
   }
