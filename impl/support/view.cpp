@@ -35,6 +35,7 @@ template <int kFractionBits, int kTop>
 struct Float8 {
   static constexpr int kLeastExponent = 2 - (1 << (6 - kFractionBits));
   static constexpr int kNan = 0x7f;
+  static constexpr bool kHasInfinity = kTop + 1 != kNan;
 
   Float8() = default;
   explicit Float8(float value) {
@@ -52,7 +53,7 @@ struct Float8 {
     const int binade = std::max((code >> kFractionBits) - 1, 0);
     float magnitude = std::ldexp(static_cast<float>(code - (binade << kFractionBits)),
                                  binade + kLeastExponent - kFractionBits);
-    if (code > kTop) magnitude = code == kTop + 1 && code != kNan ? INFINITY : NAN;
+    if (code > kTop) magnitude = kHasInfinity && code == kTop + 1 ? INFINITY : NAN;
     return bits == code ? magnitude : -magnitude;
   }
 
