@@ -64,9 +64,7 @@ LAYERS = [
         functional.scaled_dot_product_attention,
         {"causal": False},
     ),
-    Layer(
-        "softmax", "6144 x 512", {"x": (6144, 512)}, partial(torch.softmax, dim=-1), {"dim": -1}
-    ),
+    Layer("softmax", "6144 x 512", {"x": (6144, 512)}, partial(torch.softmax, dim=-1), {"dim": -1}),
     Layer(
         "layer_norm",
         "4096 x 768",
