@@ -3,6 +3,7 @@
 
 #include "impl/cpu/simd/kernels.hpp"
 #include "impl/cpu/simd/packet.hpp"
+#include "impl/cpu/simd/vector_product.hpp"
 
 namespace opconform::impl::cpu {
 
@@ -55,7 +56,8 @@ struct RowLoops {
     return sum;
   }
 
-  static constexpr RowKernels<T> kTable{widen, narrow, scale, add_scaled, dot};
+  static constexpr RowKernels<T> kTable{
+      widen, narrow, scale, add_scaled, dot, multiply_by_rows<S>, multiply_by_columns<S>};
 };
 
 inline RowKernels<float> float_rows(Type storage) {
