@@ -141,12 +141,19 @@ Variant& Set::correct(const std::string& name, const std::string& ops,
   variant.name = name;
   variant.description = description;
   variant.ops = ops_matching(ops);
-  return variant.in({kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64})
-      .declares(R"("strided": true, "any_strides": true, "validates": true)");
+  variant.in({kFloat32, kFloat16, kBFloat16, kFloat64, kBool, kUInt8, kInt32, kInt64})
+      .declares(R"("strided": true, "any_strides": true)");
+  if (!is_tensor_op(variant.ops.at(0))) return variant.declares(R"("validates": true)");
+  variant.dtypes.insert(variant.dtypes.end(), {kInt8, kFloat8E4M3, kFloat8E5M2});
+  return variant;
 }
 
 Registration::Registration(const char* set_name, void (*add)(Set&)) {
   sources().push_back({set_name, add});
+}
+
+const Variant& plain_variant_of(const std::string& op) {
+  return variant_named(is_tensor_op(op) ? "plain2" : "plain");
 }
 
 const std::vector<Variant>& all_variants() {

@@ -43,11 +43,12 @@ void describe(const Options& options, Backend& backend) {
   const std::string name = options.empty() ? "plain" : options.at("variant");
   backend.name = "variant " + name;
   backend.version = OPCONFORM_VERSION;
-  backend.dtypes = variant_named("plain").dtypes;
+  const Variant& plain = plain_variant_of(variant_named(name).ops[0]);
+  backend.dtypes = plain.dtypes;
   backend.contract = "{" + variant_named(name).contract + "}";
   backend.ops["list_variants"] = list_variants;
   const auto instance = std::make_shared<Instance>(variant_named(name));
-  for (const std::string& op : ops_matching("*")) {
+  for (const std::string& op : plain.ops) {
     backend.ops[op] = [instance](Call& call) { answer(*instance, call); };
   }
 }

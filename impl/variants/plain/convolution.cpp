@@ -22,7 +22,7 @@ Results divide_rows(Request& request, const Model& model) {
   return {rows};
 }
 
-Results scatter_add(Request& request, const Model& model) {
+Results scatter_rows(Request& request, const Model& model) {
   const Array& rows = request["rows"];
   const int64_t width = rows.columns();
   Array totals(rows.type, {request.integer("num_rows"), width});
@@ -39,7 +39,7 @@ Results scatter_add(Request& request, const Model& model) {
   return {totals};
 }
 
-Results matmul(Request& request, const Model& model) {
+Results dense_product(Request& request, const Model& model) {
   const Array& left = request["left"];
   const Array& right = request["right"];
   const int64_t inner = left.columns();
@@ -87,7 +87,7 @@ class Stages {
   Array scatter(Array rows, Array index) const {
     Request request("");
     request.set("rows", std::move(rows)).set("index", std::move(index));
-    return run("scatter_add", std::move(request.set("num_rows", x_.rows())));
+    return run("scatter_rows", std::move(request.set("num_rows", x_.rows())));
   }
 
   Array normalized(Array rows) const {
@@ -100,7 +100,7 @@ class Stages {
   Array product(Array left, Array right) const {
     Request request("");
     request.set("left", std::move(left)).set("right", std::move(right));
-    return run("matmul", std::move(request));
+    return run("dense_product", std::move(request));
   }
 
   // Adds a matrix, or one row to every row.
@@ -155,8 +155,8 @@ Results backward(Request& request, const Model& model) {
 void add_plain_convolution(Model& model) {
   model.steps["in_degree"] = in_degree;
   model.steps["divide_rows"] = divide_rows;
-  model.steps["scatter_add"] = scatter_add;
-  model.steps["matmul"] = matmul;
+  model.steps["scatter_rows"] = scatter_rows;
+  model.steps["dense_product"] = dense_product;
   model.steps["spline_conv"] = forward;
   model.steps["spline_conv_backward"] = backward;
 }

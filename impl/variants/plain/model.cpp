@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <array>
 #include <sstream>
 #include <stdexcept>
 
@@ -20,6 +21,9 @@ Model::Model()
   add_plain_reductions(*this);
   add_plain_random(*this);
   add_shared_ops(*this);
+  add_plain_elementwise(*this);
+  add_plain_layers(*this);
+  add_plain_movement(*this);
 }
 
 Model::Model(const Model&) = default;
@@ -30,6 +34,7 @@ Results Model::answer(Request& request) const {
   validators.at(request.op)(request);
   Results results = run(request);
   for (Array& result : results) {
+    if (is_float8(result.type)) result.map([&](double x) { return round_to(result.type, x); });
     if (!is_real(result.type)) continue;
     const Rounder store = arithmetic(result.type).store;
     for (double& real : result.reals) real = store(real);
@@ -59,9 +64,15 @@ std::vector<std::string> ops_matching(const std::string& globs) {
   return ops;
 }
 
+bool is_tensor_op(const std::string& op) {
+  return std::ranges::none_of(
+      std::array{"cluster_", "onnx_", "partition_", "random_", "reduce_", "spline_"},
+      [&](const char* prefix) { return op.starts_with(prefix); });
+}
+
 Type data_type(const Request& request) {
   if (request.op == "random_uniform_like") return request.dtype(request["x"].type);
-  for (const char* name : {"x", "pseudo", "grad_out", "edge_index"}) {
+  for (const char* name : {"x", "pseudo", "grad_out", "edge_index", "a", "query"}) {
     if (request.has(name)) return request[name].type;
   }
   return request.dtype(kFloat32);

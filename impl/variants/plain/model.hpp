@@ -70,7 +70,7 @@ struct Model {
 
   // By op. spline_conv and its backward pass run the other spline ops, and these stages:
   //   in_degree(edge_index, x)      divide_rows(rows, degrees)
-  //   matmul(left, right)           scatter_add(rows, index, num_rows)
+  //   dense_product(left, right)    scatter_rows(rows, index, num_rows)
   std::map<std::string, Step, std::less<>> steps;
   std::map<std::string, std::function<void(const Request&)>, std::less<>> validators;
   // Runs before validation.
@@ -102,6 +102,8 @@ struct Model {
 
 // The op names that match any of the globs in a list separated by spaces.
 std::vector<std::string> ops_matching(const std::string& globs);
+// Whether op set 2 added the op. The plain kernels of those ops do not validate.
+bool is_tensor_op(const std::string& op);
 // The type that a call's check is named for.
 Type data_type(const Request& request);
 
@@ -111,5 +113,8 @@ void add_spline_validators(Model& model);
 void add_plain_reductions(Model& model);
 void add_plain_random(Model& model);
 void add_shared_ops(Model& model);
+void add_plain_elementwise(Model& model);
+void add_plain_layers(Model& model);
+void add_plain_movement(Model& model);
 
 }  // namespace opconform::impl::variants

@@ -10,18 +10,54 @@
 namespace opconform::impl::variants {
 namespace {
 
-// An argument's name has one kind in every op.
-constexpr std::array kTensorNames{"x",          "pseudo",     "kernel_size",  "is_open_spline",
-                                  "weight",     "basis",      "weight_index", "grad_out",
-                                  "grad_basis", "edge_index", "root_weight",  "bias",
-                                  "edge_attr",  "node_y",     "graph_y",      "part",
-                                  "model",      "y"};
-constexpr std::array kIntegerNames{"degree",     "num_weights", "num_nodes", "num_parts",
-                                   "batch_size", "num_edges",   "runs"};
-constexpr std::array kFlagNames{"norm", "keepdim", "drop_last"};
-constexpr std::array kListNames{"dims", "shape", "order"};
-constexpr std::array kRealNames{"low", "high", "node_pad_value", "edge_pad_value",
-                                "graph_pad_value"};
+// An argument's name has one kind in every op, but for `scale` and `value`.
+constexpr std::array kTensorNames{"x",
+                                  "pseudo",
+                                  "kernel_size",
+                                  "is_open_spline",
+                                  "weight",
+                                  "basis",
+                                  "weight_index",
+                                  "grad_out",
+                                  "grad_basis",
+                                  "edge_index",
+                                  "root_weight",
+                                  "bias",
+                                  "edge_attr",
+                                  "node_y",
+                                  "graph_y",
+                                  "part",
+                                  "model",
+                                  "y",
+                                  "a",
+                                  "b",
+                                  "c",
+                                  "slope",
+                                  "condition",
+                                  "min",
+                                  "max",
+                                  "zero_point",
+                                  "scale_a",
+                                  "scale_b",
+                                  "query",
+                                  "key",
+                                  "mask",
+                                  "mean",
+                                  "variance",
+                                  "index",
+                                  "source"};
+constexpr std::array kIntegerNames{
+    "degree", "num_weights", "num_nodes", "num_parts", "batch_size", "num_edges", "runs",
+    "dim",    "groups",      "axes",      "start",     "stop",       "step",      "k"};
+constexpr std::array kFlagNames{"norm",       "keepdim",   "drop_last",
+                                "causal",     "ceil_mode", "count_include_pad",
+                                "descending", "stable",    "largest"};
+constexpr std::array kListNames{"dims",           "shape",    "order",  "stride", "padding",
+                                "output_padding", "dilation", "kernel", "before", "after"};
+constexpr std::array kRealNames{
+    "low", "high", "node_pad_value", "edge_pad_value", "graph_pad_value", "alpha", "eps"};
+
+bool holds_reals(Type type) { return is_real(type) || is_float8(type); }
 
 int64_t product(Shape::const_iterator first, Shape::const_iterator last) {
   return std::accumulate(first, last, int64_t{1}, std::multiplies<>());
@@ -63,7 +99,7 @@ struct AddAttribute {
 Array::Array() : shape{0} {}
 
 Array::Array(Type element_type, Shape extents) : type(element_type), shape(std::move(extents)) {
-  is_real(type) ? reals.resize(size()) : integers.resize(size());
+  holds_reals(type) ? reals.resize(size()) : integers.resize(size());
 }
 
 Array::Array(Type element_type, Shape extents, const std::vector<double>& values)
@@ -72,8 +108,12 @@ Array::Array(Type element_type, Shape extents, const std::vector<double>& values
   map([&](double) { return values[next++ % values.size()]; });
 }
 
-Array::Array(const View& view) : type(view.type), shape(view.shape), strides(view.strides) {
-  if (is_real(type)) {
+Array::Array(const View& view)
+    : type(view.type),
+      shape(view.shape),
+      strides(view.strides),
+      address(reinterpret_cast<uintptr_t>(view.data)) {
+  if (holds_reals(type)) {
     reals = view.reals();
   } else {
     integers = view.integers();
@@ -83,12 +123,12 @@ Array::Array(const View& view) : type(view.type), shape(view.shape), strides(vie
 int64_t Array::size() const { return product(shape.begin(), shape.end()); }
 
 double Array::value(int64_t flat) const {
-  return is_real(type) ? reals.at(flat) : static_cast<double>(integers.at(flat));
+  return holds_reals(type) ? reals.at(flat) : static_cast<double>(integers.at(flat));
 }
 
 void Array::copy_to(void* memory) const {
   const View flat{memory, type, {std::ssize(reals) + std::ssize(integers)}, {1}};
-  is_real(type) ? flat.assign(reals) : flat.assign(integers);
+  holds_reals(type) ? flat.assign(reals) : flat.assign(integers);
 }
 
 void Array::map(const std::function<double(double)>& change) {
@@ -134,7 +174,12 @@ Request::Request(const Call& call) : op(call.op()) {
   read(kListNames, &Call::list);
   read(kRealNames, &Call::real);
   read(std::array{"seed"}, &Call::unsigned_integer);
-  read(std::array{"dtype", "oversize"}, &Call::string);
+  read(std::array{"dtype", "oversize", "approximate", "mode"}, &Call::string);
+  const bool attends = op == "attention";
+  read(std::array{attends ? "scale" : "value"}, &Call::real);
+  if (const char* name = attends ? "value" : "scale"; call.has(name)) {
+    set(name, Array(call.tensor(name)));
+  }
   for (const char* name : kTensorNames) {
     if (call.has(name)) set(name, Array(call.tensor(name)));
   }

@@ -13,7 +13,7 @@ namespace opconform::impl::variants {
 
 using enum Type;
 
-// Row-major. A real type fills `reals`, and any other fills `integers`.
+// Row-major. A real or float8 type fills `reals`, and any other fills `integers`.
 struct Array {
   Array();
   // Filled with zeros.
@@ -41,7 +41,8 @@ struct Array {
   Shape shape;
   std::vector<double> reals;
   std::vector<int64_t> integers;
-  Shape strides;  // as the caller laid it out; empty for an array made here
+  Shape strides;          // as the caller laid it out; empty for an array made here
+  uintptr_t address = 0;  // of the caller's first element; 0 for an array made here
 };
 
 using Results = std::vector<Array>;

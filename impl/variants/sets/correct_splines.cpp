@@ -128,7 +128,7 @@ void add_convolution_orders(Set& set) {
   set.correct("unfused_convolution", "spline_conv*", "stores the result of every stage")
       .in({kFloat16, kBFloat16})
       .at("spline_basis spline_basis_backward spline_weighting spline_weighting_backward_x "
-          "spline_weighting_backward_basis scatter_add divide_rows matmul")
+          "spline_weighting_backward_basis scatter_rows divide_rows dense_product")
       .after([](const Request&, Results& out) { out[0].map(Rounder(out[0].type)); });
   set.correct("stored_reciprocal", "spline_conv*", "multiplies by 1 / degree, kept as a tensor")
       .in({kBFloat16})

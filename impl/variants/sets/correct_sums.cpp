@@ -226,7 +226,8 @@ void add_narrow_ranges(Set& set) {
 }
 
 const Registration kRegistration("correct", [](Set& set) {
-  set.correct("plain", "*", "the implementation that every other variant changes");
+  set.correct("plain", "cluster_* onnx_* partition_* random_* reduce_* spline_*",
+              "the implementation that every other variant changes");
   add_orders(set);
   add_widths_and_divisions(set);
   add_narrow_arithmetic(set);

@@ -59,8 +59,7 @@ double distance(const Outcome& a, const Outcome& b) {
 }
 
 // The correct variants of one contract that change this call.
-std::vector<const Variant*> peers_on(
-    const Request& call, const std::string& contract = variant_named("plain").contract) {
+std::vector<const Variant*> peers_on(const Request& call, const std::string& contract) {
   std::vector<const Variant*> peers;
   for (const Variant& variant : all_variants()) {
     if (variant.faulty || variant.contract != contract) continue;
@@ -71,6 +70,7 @@ std::vector<const Variant*> peers_on(
 
 // The plain implementation, in the fault's own ONNX dialect, and with a tree if it promises one.
 const Variant& counterpart_of(const Variant& fault) {
+  if (is_tensor_op(fault.ops[0])) return plain_variant_of(fault.ops[0]);
   if (fault.contract.find("tree") != std::string::npos) return variant_named("tree_of_blocks");
   return variant_named(fault.contract.find("popart") == std::string::npos ? "plain"
                                                                           : "popart_dialect");
@@ -93,14 +93,17 @@ void expect_wrong_by_test(const Variant& fault, const Witness& witness) {
     return outcome.status == Outcome::Status::kAnswered && witness.is_right(outcome.calls);
   };
   EXPECT_FALSE(is_right(fault));
-  for (const Variant* peer : peers_on(witness.calls[0])) EXPECT_TRUE(is_right(*peer)) << peer->name;
+  for (const Variant* peer : peers_on(witness.calls[0], plain_variant_of(fault.ops[0]).contract)) {
+    EXPECT_TRUE(is_right(*peer)) << peer->name;
+  }
 }
 
 class Witnesses : public testing::TestWithParam<std::string> {};
 
 TEST_P(Witnesses, ShowEachFaultWrongAndTheCorrectVariantsRight) {
   for (const Variant& fault : all_variants()) {
-    if (!fault.faulty || fault.ops[0] != GetParam()) continue;
+    const std::string group = is_tensor_op(fault.ops[0]) ? "tensor_ops" : fault.ops[0];
+    if (!fault.faulty || group != GetParam()) continue;
     SCOPED_TRACE(fault.name);
     ASSERT_TRUE(fault.make_witness);
     const Witness witness = fault.make_witness(fault.ops[0]);
@@ -109,15 +112,54 @@ TEST_P(Witnesses, ShowEachFaultWrongAndTheCorrectVariantsRight) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Witnesses, testing::ValuesIn(ops_matching("*")),
+// Each test is a process, so the many tensor ops share one.
+std::vector<std::string> groups() {
+  std::vector<std::string> names = ops_matching("*");
+  std::erase_if(names, is_tensor_op);
+  names.emplace_back("tensor_ops");
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(, Witnesses, testing::ValuesIn(groups()),
                          [](const auto& op) { return op.param; });
 
-TEST(Catalogue, HasFaultsForEveryOp) {
+// The witnesses' calls, on values that no path makes special. A wrong formula or index in a correct
+// variant would move a result by far more than the hundredth allowed here.
+TEST(TensorOps, CorrectVariantsAgreeWithThePlainOne) {
+  std::set<std::string> compared{"plain2"};
+  for (const Variant& fault : all_variants()) {
+    if (!fault.faulty || !is_tensor_op(fault.ops[0])) continue;
+    for (const Variant& variant : all_variants()) {
+      if (variant.faulty || variant.name == "plain2") continue;
+      if (std::ranges::count(variant.ops, fault.ops[0]) == 0) continue;
+      Request call = fault.make_witness(fault.ops[0]).calls[0];
+      const Type data = data_type(call);
+      uint64_t drawn = 0;
+      for (auto& [name, tensor] : call.tensors) {
+        if (!is_real(tensor.type)) continue;
+        if (tensor.type == data && name != "scale") tensor.type = variant.dtypes[0];
+        tensor.map([&](double) { return 0.25 + unit_of(mix(++drawn), 8); });
+      }
+      if (!variant.changes(call) || (data_type(call) == kFloat16 && drawn > 300)) continue;
+      const Array plain = outcome_of(variant_named("plain2"), call).calls.at(0)[0];
+      const Array other = outcome_of(variant, call).calls.at(0)[0];
+      double size = 0;
+      for (const double real : plain.reals) size = std::max(size, std::abs(real));
+      EXPECT_LE(distance(plain, other), size / 100) << variant.name << " on " << fault.name;
+      compared.insert(variant.name);
+    }
+  }
+  for (const Variant& variant : all_variants()) {
+    EXPECT_EQ(compared.contains(variant.name), variant.set == "correct2") << variant.name;
+  }
+}
+
+TEST(Catalogue, HasFaultsForEveryOpOfTheFirstSet) {
   std::set<std::string> struck;
   for (const Variant& variant : all_variants()) {
-    if (variant.faulty) struck.insert(variant.ops[0]);
+    if (variant.faulty && !is_tensor_op(variant.ops[0])) struck.insert(variant.ops[0]);
   }
-  EXPECT_EQ(struck.size(), ops_matching("*").size());
+  EXPECT_EQ(struck.size(), variant_named("plain").ops.size());
 }
 
 TEST(Catalogue, AVariantIsPlainOutsideItsOpsAndTypes) {

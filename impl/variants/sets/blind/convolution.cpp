@@ -67,7 +67,7 @@ const Registration kRegistration("blind", [](Set& set) {
   set.fault("sorted_segments_skip_no_node", "spline_conv",
             "when 64 edges or more are sorted by receiver and an earlier node has none, the "
             "segments are written to consecutive rows")
-      .at("scatter_add")
+      .at("scatter_rows")
       .before(number_segments_in_turn)
       .witness([](Name op) { return star(op, {.edges = 64}, 2); });
 

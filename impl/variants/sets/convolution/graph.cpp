@@ -151,7 +151,7 @@ void add_graph_faults(Set& set) {
       .witness([](Name op) { return star(op, 1100); });
   set.fault("assumes_sorted_edges", kBoth,
             "each run of one target overwrites that target's last run")
-      .at("scatter_add")
+      .at("scatter_rows")
       .before([](Request& call) {
         const Shape& index = call["index"].integers;
         Shape last_run(call.integer("num_rows"));
@@ -163,7 +163,7 @@ void add_graph_faults(Set& set) {
       .witness([](Name op) { return spline(op); });
   set.fault("sorted_path_splits_runs", "spline_conv",
             "on sorted edges, a run that crosses a block of 256 loses its earlier part")
-      .at("scatter_add")
+      .at("scatter_rows")
       .before([](Request& call) {
         const Shape& index = call["index"].integers;
         if (!std::ranges::is_sorted(index)) return;

@@ -110,7 +110,7 @@ void add_accumulator_faults(Set& set) {
       .witness([](Name op) { return filled(spline(op), "grad_out", {0x1p-46}); });
   set.fault("segments_from_a_running_sum", "spline_conv",
             "a node's sum is a difference of float64 prefix sums, so earlier nodes can spoil it")
-      .at("scatter_add")
+      .at("scatter_rows")
       .after(difference_a_running_sum)
       .witness([](Name op) {
         Request call = spline(op, {.edges = 6, .nodes = 6});

@@ -51,7 +51,7 @@ void add_channel_faults(Set& set) {
       {"spline_weighting_backward_x spline_weighting_backward_basis", "outputs", kOutputs, "",
        "grad_out", 1},
       {"spline_conv", "inputs", kInputs, "spline_weighting", "x", 1},
-      {"spline_conv", "root_inputs", kInputs, "matmul", "left", 1},
+      {"spline_conv", "root_inputs", kInputs, "dense_product", "left", 1},
       {"spline_conv_backward", "outputs", kOutputs, "spline_weighting_backward_x", "grad_out", 1}};
   for (const Axis& axis : summed) {
     miscount(set, axis, "tail_dropped", "past 32, the vector loop has no remainder loop", 35,
@@ -97,7 +97,7 @@ void add_edge_faults(Set& set) {
       {"spline_basis* spline_weighting spline_weighting_backward_[xb]*", "edges", kEdges, "",
        nullptr, 0},
       {"spline_weighting_backward_weight", "edges", kEdges, "", "basis", 0},
-      {"spline_conv*", "edges", kEdges, "scatter_add", "rows", 0}};
+      {"spline_conv*", "edges", kEdges, "scatter_rows", "rows", 0}};
   for (const Axis& axis : every) {
     miscount(set, axis, "past_the_grid", "a grid of 65,535 blocks covers the axis", 65540,
              [](int64_t i, int64_t) { return i < 65535 ? 1.0 : 0.0; });
