@@ -153,7 +153,7 @@ Registration::Registration(const char* set_name, void (*add)(Set&)) {
 }
 
 const Variant& plain_variant_of(const std::string& op) {
-  return variant_named(is_tensor_op(op) ? "plain2" : "plain");
+  return variant_named(is_tensor_op(op) ? "plain_tensor_ops" : "plain");
 }
 
 const std::vector<Variant>& all_variants() {

@@ -87,7 +87,7 @@ struct Registration {
 const std::vector<Variant>& all_variants();
 // Throws if there is none.
 const Variant& variant_named(const std::string& name);
-// `plain2` for a tensor op, and `plain` for any other.
+// `plain_tensor_ops` for a tensor op, and `plain` for any other.
 const Variant& plain_variant_of(const std::string& op);
 
 // A variant as a backend: plain outside its own ops and types.

@@ -93,7 +93,10 @@ void expect_wrong_by_test(const Variant& fault, const Witness& witness) {
     return outcome.status == Outcome::Status::kAnswered && witness.is_right(outcome.calls);
   };
   EXPECT_FALSE(is_right(fault));
-  for (const Variant* peer : peers_on(witness.calls[0], plain_variant_of(fault.ops[0]).contract)) {
+  const bool is_invariant = fault.contract.find("batch_invariant") != std::string::npos;
+  const Variant& model =
+      is_invariant ? variant_named("batch_invariant") : plain_variant_of(fault.ops[0]);
+  for (const Variant* peer : peers_on(witness.calls[0], model.contract)) {
     EXPECT_TRUE(is_right(*peer)) << peer->name;
   }
 }
@@ -126,11 +129,11 @@ INSTANTIATE_TEST_SUITE_P(, Witnesses, testing::ValuesIn(groups()),
 // The witnesses' calls, on values that no path makes special. A wrong formula or index in a correct
 // variant would move a result by far more than the hundredth allowed here.
 TEST(TensorOps, CorrectVariantsAgreeWithThePlainOne) {
-  std::set<std::string> compared{"plain2"};
+  std::set<std::string> compared{"plain_tensor_ops"};
   for (const Variant& fault : all_variants()) {
     if (!fault.faulty || !is_tensor_op(fault.ops[0])) continue;
     for (const Variant& variant : all_variants()) {
-      if (variant.faulty || variant.name == "plain2") continue;
+      if (variant.faulty || variant.name == "plain_tensor_ops") continue;
       if (std::ranges::count(variant.ops, fault.ops[0]) == 0) continue;
       Request call = fault.make_witness(fault.ops[0]).calls[0];
       const Type data = data_type(call);
@@ -141,7 +144,7 @@ TEST(TensorOps, CorrectVariantsAgreeWithThePlainOne) {
         tensor.map([&](double) { return 0.25 + unit_of(mix(++drawn), 8); });
       }
       if (!variant.changes(call) || (data_type(call) == kFloat16 && drawn > 300)) continue;
-      const Array plain = outcome_of(variant_named("plain2"), call).calls.at(0)[0];
+      const Array plain = outcome_of(variant_named("plain_tensor_ops"), call).calls.at(0)[0];
       const Array other = outcome_of(variant, call).calls.at(0)[0];
       double size = 0;
       for (const double real : plain.reals) size = std::max(size, std::abs(real));
@@ -150,7 +153,7 @@ TEST(TensorOps, CorrectVariantsAgreeWithThePlainOne) {
     }
   }
   for (const Variant& variant : all_variants()) {
-    EXPECT_EQ(compared.contains(variant.name), variant.set == "correct2") << variant.name;
+    EXPECT_EQ(compared.contains(variant.name), variant.set == "tensor_correct") << variant.name;
   }
 }
 

@@ -2,11 +2,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <type_traits>
 
-#include "impl/variants/sets/correct2/widths.hpp"
+#include "impl/variants/sets/tensor_correct/widths.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
@@ -88,6 +87,39 @@ Array by_definition(const Request& call) {
   return each([&](T x) { return x / 2 * (1 + tanh(slope * (x + T(0.044715) * x * x * x))); });
 }
 
+// No exponential here overflows, and no sum cancels.
+template <class T, bool kBase2>
+Array rearranged(const Request& call) {
+  const auto decay = [](T x) {
+    return kBase2 ? std::exp2(-std::abs(x) * std::numbers::log2e_v<T>) : std::exp(-std::abs(x));
+  };
+  const auto sigmoid = [&](T x) { return (x < 0 ? decay(x) : 1) / (1 + decay(x)); };
+  if (call.op == "sigmoid") return map_reals(call, [&](T x, T) { return sigmoid(x); });
+  if (call.op == "silu") return map_reals(call, [&](T x, T) { return x * sigmoid(x); });
+  if (call.op == "softplus") {
+    return map_reals(call, [&](T x, T) { return std::max(x, T(0)) + std::log1p(decay(x)); });
+  }
+  if (call.text("approximate") == "none") {
+    return map_reals(call, [](T x, T) { return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<T>); });
+  }
+  const T slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return map_reals(call,
+                   [&](T x, T) { return x * sigmoid(slope * x * (1 + T(0.044715) * x * x)); });
+}
+
+// The quotient is at most 1 and errs by 3 * 2^-24, and the difference by 2^-25 more.
+Results tanh_by_exp(Request& call, const Variant::Plain&) {
+  return {map_reals(call, [](float x, float) {
+    return std::copysign(1 - 2 / (std::exp(2 * std::abs(x)) + 1), x);
+  })};
+}
+
+template <class T>
+Array correctly_rounded(const Request& call) {
+  if (call.op == "sqrt") return map_reals(call, [](T x, T) { return std::sqrt(x); });
+  return map_reals(call, std::divides<T>());
+}
+
 template <class T>
 Array rounded_quotient(const Request& call) {
   const Function<T> div = function_named<T>("div");
@@ -134,10 +166,11 @@ Array summed_backward(const Request& call) {
   return out;
 }
 
-const Registration kRegistration("correct2", [](Set& set) {
+const Registration kRegistration("tensor_correct", [](Set& set) {
   std::string ops;
   for (const std::string& op : ops_matching("*")) ops += is_tensor_op(op) ? op + ' ' : "";
-  set.correct("plain2", ops, "the implementation that every variant of a tensor op changes");
+  set.correct("plain_tensor_ops", ops,
+              "the implementation that every variant of a tensor op changes");
 
   set.correct("functions_at_budget",
               "div reciprocal rsqrt sqrt exp expm1 log log2 log1p sin cos tan tanh atan2 erf pow",
@@ -148,6 +181,22 @@ const Registration kRegistration("correct2", [](Set& set) {
               "each composite by its definition, from functions that use their budgets")
       .in(kReals)
       .around(by_width(by_definition<float>, by_definition<double>));
+  set.correct("stable_composites", "sigmoid silu softplus gelu",
+              "each composite from e^-|x|, log1p or erfc")
+      .in(kReals)
+      .around(by_width(rearranged<float, false>, rearranged<double, false>));
+  set.correct("base_2_composites", "sigmoid silu softplus gelu",
+              "each composite from a power of 2 that is at most 1, log1p or erfc")
+      .in(kReals)
+      .around(by_width(rearranged<float, true>, rearranged<double, true>));
+  set.correct("tanh_by_exp", "tanh", "1 - 2 / (e^2x + 1), which near 0 is accurate only absolutely")
+      .in({kFloat32, kFloat16, kBFloat16})
+      .declares(R"("functions": {"tanh": {"ulps": 8, "absolute": 3e-7}})")
+      .around(tanh_by_exp);
+  set.correct("correctly_rounded", "div sqrt", "IEEE 754's division and square root, and says so")
+      .in(kReals)
+      .declares(R"("ops": {"div": {"functions": "correct"}, "sqrt": {"functions": "correct"}})")
+      .around(by_width(correctly_rounded<float>, correctly_rounded<double>));
   set.correct("rounded_quotients", "floor_divide quantize",
               "rounds a quotient that uses div's budget")
       .in(kReals)

@@ -2,7 +2,7 @@
 #include <bit>
 #include <numbers>
 
-#include "impl/variants/sets/blind2/fault.hpp"
+#include "impl/variants/sets/tensor_faults/fault.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
@@ -72,6 +72,17 @@ void add_arithmetic(Set& set) {
         return masks && e.right != 0 ? e.right - e.b : e.right;
       })
       .witness([](Name op) { return binary(op, pattern(kInt32, {2}), Array(kInt32, {}, {-4})); });
+
+  Fault(set, "shift_right", "bytes_shifted_in_wider_lanes",
+        "with one count, whole vectors of 16 int8 elements are shifted and masked, and lose their "
+        "sign")
+      .in({kInt8})
+      .when(has_scalar_b)
+      .each([](Element e) -> double {
+        const auto byte = static_cast<uint8_t>(static_cast<int>(e.a));
+        return in_vector(e, 16) ? wrapped(kInt8, byte >> static_cast<int>(e.b)) : e.right;
+      })
+      .witness([](Name op) { return binary(op, Array(kInt8, {16}, {-8}), Array(kInt8, {}, {1})); });
 
   Fault(set, "round", "magic_number_unguarded",
         "adds and subtracts 2^23 up to 2^24, which moves odd whole numbers")
@@ -207,6 +218,13 @@ void add_functions(Set& set) {
         return binary(op, Array(kFloat16, {2}, {0x1p-10}), Array(kFloat16, {}, {0x1p-20}));
       });
 
+  Fault(set, "silu", "vectors_divide_infinities",
+        "whole vectors of 8 take e^x / (1 + e^x), which is NaN where e^x overflows")
+      .each([](Element e) {
+        return in_vector(e, 8) && std::isinf(std::exp(static_cast<float>(e.a))) ? NAN : e.right;
+      })
+      .witness([](Name op) { return unary(op, floats({8}, {100})); });
+
   Fault(set, "gelu", "formula_left_out_of_the_key",
         "a kernel is compiled once for each shape of 64 elements or more, and keeps its formula")
       .in({kFloat32, kFloat64})
@@ -222,18 +240,6 @@ void add_functions(Set& set) {
 }
 
 void add_comparisons(Set& set) {
-  Fault(set, "lt", "low_words_compared_signed",
-        "when the high words of two int64 are equal, their low words are compared as signed")
-      .in({kInt64})
-      .before([](Request& call) {
-        for (const char* name : {"a", "b"}) {
-          call[name].map_integers([](int64_t value) { return value ^ 0x80000000; });
-        }
-      })
-      .witness([](Name op) {
-        return binary(op, Array(kInt64, {1}, {1}), Array(kInt64, {1}, {0x1p31}));
-      });
-
   Fault(set, "ge", "scalar_first_negates_less",
         "an a of one element is compared as not less, which is true beside NaN")
       .when([](In call) { return call["a"].size() == 1 && call["b"].size() > 1; })
@@ -289,13 +295,6 @@ void add_conversions(Set& set) {
       .before([](Request& call) { call["x"].map(Rounder(kFloat16)); })
       .witness([](Name op) { return cast(op, floats({1}, {1.125 + 0x1p-16}), kFloat8E5M2); });
 
-  Fault(set, "cast", "bool_from_the_low_word", "an int64 is true only if its low 32 bits are set")
-      .in({kInt64})
-      .when(casts_to<kBool>)
-      .before(
-          [](Request& call) { call["x"].map_integers([](int64_t x) { return x & 0xffffffff; }); })
-      .witness([](Name op) { return cast(op, Array(kInt64, {1}, {0x1p32}), kBool); });
-
   Fault(set, "cast", "e4m3_range_tested_before_rounding",
         "a value between 448 and 464 becomes NaN in float8_e4m3fn, though it rounds to 448")
       .in({kFloat32, kFloat16, kBFloat16})
@@ -340,7 +339,7 @@ void add_conversions(Set& set) {
       });
 }
 
-const Registration kRegistration("blind2", [](Set& set) {
+const Registration kRegistration("tensor_faults", [](Set& set) {
   add_arithmetic(set);
   add_functions(set);
   add_comparisons(set);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "impl/variants/plain/tensor_ops.hpp"
 #include "impl/variants/witness.hpp"
@@ -87,6 +88,16 @@ class Fault {
 };
 
 constexpr const char* kStrided = R"("strided": true)";
+constexpr const char* kBatchInvariant = R"("batch_invariant": true)";
+
+inline double sum_of(Line values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+// In float32, so that the number of lanes shows in the last bits.
+inline double dot_in_lanes(Line a, Line b, size_t count) {
+  std::vector<float> lanes(count);
+  for (size_t i = 0; i < a.size(); ++i) lanes[i % count] += static_cast<float>(a[i] * b[i]);
+  return std::accumulate(lanes.begin(), lanes.end(), 0.0F);
+}
 
 inline Witness call_of(Name op, std::initializer_list<std::pair<const char*, Array>> tensors,
                        std::initializer_list<std::pair<const char*, Attribute>> attributes = {}) {
@@ -105,6 +116,19 @@ inline Array by_place(Type type, const Shape& shape, double (*value)(int64_t pla
   int64_t place = 0;
   array.map([&](double) { return value(place++); });
   return array;
+}
+
+// Values of full precision, of which a taller tensor repeats a shorter one's rows.
+inline Array inexact(const Shape& shape) {
+  return by_place(kFloat32, shape, [](int64_t place) { return unit_of(mix(place + 1), 24); });
+}
+
+// Right if the rows of the first call's result keep their bits in the second's.
+inline Witness among_more_rows(const Witness& few, const Witness& many) {
+  return {{few.calls[0], many.calls[0]}, [](Calls calls) {
+            const Values& rows = calls[0][0].reals;
+            return std::equal(rows.begin(), rows.end(), calls[1][0].reals.begin());
+          }};
 }
 
 inline Array viewed(Array array, Shape strides) {

@@ -1,7 +1,7 @@
 // Faults of matrix products and convolutions.
 #include <numeric>
 
-#include "impl/variants/sets/blind2/fault.hpp"
+#include "impl/variants/sets/tensor_faults/fault.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
@@ -83,19 +83,18 @@ void add_matmul(Set& set) {
         return product(op, data({2, 1, 2, 2}), data({3, 2, 2}));
       });
 
-  Fault(set, "matmul", "one_address_taken_for_gram",
-        "a square matrix of 4 rows or more times itself is taken to be symmetric, and mirrored")
-      .when([](In call) {
-        const Array &a = call["a"], &b = call["b"];
-        return a.address == b.address && a.rank() == 2 && a.shape == b.shape && a.rows() >= 4;
-      })
-      .after([](In, Array& out) {
-        for (int64_t i = 0, n = out.rows(); i < n * n; ++i) {
-          if (i / n > i % n) out.reals[i] = out.reals[i % n * n + i / n];
-        }
+  Fault(set, "matmul", "few_rows_change_the_order",
+        "promises batch invariance, but up to 16 rows with a K of 128 or more are summed in lanes")
+      .in({kFloat32})
+      .declares(kBatchInvariant)
+      .when([](In call) { return are_matrices(call) && call["a"].columns() >= 128; })
+      .instead([](In call) {
+        const size_t lanes = height_of(call["a"]) <= 16 ? 8 : 1;
+        return multiply(call, {[&](Line a, Line b) { return dot_in_lanes(a, b, lanes); }});
       })
       .witness([](Name op) {
-        return product(op, data({4, 4}), data({4, 4}));
+        return among_more_rows(product(op, inexact({16, 128}), inexact({128, 2})),
+                               product(op, inexact({17, 128}), inexact({128, 2})));
       });
 
   Fault(set, "matmul", "transposed_pitch_assumed",
@@ -186,6 +185,23 @@ void add_linear(Set& set) {
         return scaled(op, by_place(kInt8, {1, 3000}, term), Array(kInt8, {3000, 1}, {127}));
       });
 
+  Fault(set, "scaled_matmul", "aligned_float8_sums_in_14_bits",
+        "when K and N are multiples of 16, running sums keep 14 bits, undeclared")
+      .in({kFloat8E4M3, kFloat8E5M2})
+      .when([](In call) { return (call["b"].rows() | call["b"].columns()) % 16 == 0; })
+      .instead([](In call) {
+        const auto sum = [cut = Rounder(Format::truncated_to(14))](Line a, Line b) {
+          double total = 0;
+          for (size_t i = 0; i < a.size(); ++i) total = cut(total + a[i] * b[i]);
+          return total;
+        };
+        return multiply(call, {sum});
+      })
+      .witness([](Name op) {
+        const auto term = [](int64_t i) { return i == 0 ? 256 : 0.015625; };
+        return scaled(op, by_place(kFloat8E4M3, {1, 32}, term), Array(kFloat8E4M3, {32, 16}, {1}));
+      });
+
   Fault(set, "scaled_matmul", "scale_axis_guessed_by_length",
         "when M equals N, a scale for each row is taken for a scale for each column")
       .in({kInt8, kFloat8E4M3, kFloat8E5M2})
@@ -241,18 +257,6 @@ void add_windows(Set& set) {
       })
       .witness([](Name op) -> Witness {
         return convolution(op, {1, 1, 3, 8}, {1, 1, 3, 3}, 1);
-      });
-
-  Fault(set, "conv", "depth_dilated_as_height",
-        "on three axes, the depth takes the dilation of the height")
-      .when([](In call) { return call["x"].rank() == 5; })
-      .instead([](In call) {
-        Windows windows(call);
-        windows.dilation[0] = windows.dilation[1];
-        return convolve(call, windows);
-      })
-      .witness([](Name op) -> Witness {
-        return with(convolution(op, {1, 1, 5, 3, 3}, {1, 1, 2, 2, 2}), "dilation", Shape{2, 1, 1});
       });
 
   Fault(set, "conv", "plan_cached_without_dilation",
@@ -362,7 +366,7 @@ void add_channels(Set& set) {
       });
 }
 
-const Registration kRegistration("blind2", [](Set& set) {
+const Registration kRegistration("tensor_faults", [](Set& set) {
   add_matmul(set);
   add_linear(set);
   add_windows(set);

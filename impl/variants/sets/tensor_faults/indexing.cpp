@@ -2,7 +2,7 @@
 #include <set>
 #include <utility>
 
-#include "impl/variants/sets/blind2/fault.hpp"
+#include "impl/variants/sets/tensor_faults/fault.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
@@ -196,17 +196,33 @@ void add_movement(Set& set) {
         return call_of(op, {{"x", data({33, 34})}}, {{"dims", Shape{1, 0}}});
       });
 
-  Fault(set, "pad", "integer_value_through_float32",
+  Fault(set, "pad", "value_through_float32",
         "a constant is passed to the kernel as a float32, whatever the tensor's type")
-      .in({kInt32, kInt64, kFloat64})
+      .in({kFloat64, kInt32, kInt64})
       .when([](In call) { return call.text("mode") == "constant"; })
       .before([](Request& call) { call.set("value", round_to(kFloat32, call.real("value"))); })
       .witness([](Name op) {
-        return call_of(op, {{"x", ramp({2}, kInt32)}},
-                       {{"before", Shape{1}},
-                        {"after", Shape{0}},
-                        {"mode", "constant"},
-                        {"value", 16777217.0}});
+        return call_of(
+            op, {{"x", ramp({2}, kFloat64)}},
+            {{"before", Shape{1}}, {"after", Shape{0}}, {"mode", "constant"}, {"value", 0.1}});
+      });
+
+  Fault(set, "pad", "far_mirror_uses_near_width",
+        "on two axes or more, a reflection after the last axis starts as if both pads were equal")
+      .when([](In call) { return call.text("mode") == "reflect" && call["x"].rank() >= 4; })
+      .after([](In call, Array& out) {
+        const int64_t before = call.list("before").back(), after = call.list("after").back();
+        const int64_t end = out.columns() - after;
+        out.move_slices(out.rank() - 1, [&](int64_t i) {
+          return i < end ? i : std::clamp<int64_t>(2 * (end - 1) - i + after - before, 0, end - 1);
+        });
+      })
+      .witness([](Name op) {
+        return call_of(op, {{"x", ramp({1, 1, 2, 4})}},
+                       {{"before", Shape{0, 0, 0, 1}},
+                        {"after", Shape{0, 0, 0, 2}},
+                        {"mode", "reflect"},
+                        {"value", 0.0}});
       });
 
   Fault(set, "reshape", "strided_copy_flushes_subnormals",
@@ -345,7 +361,7 @@ void add_order(Set& set) {
       });
 }
 
-const Registration kRegistration("blind2", [](Set& set) {
+const Registration kRegistration("tensor_faults", [](Set& set) {
   add_indexing(set);
   add_movement(set);
   add_order(set);

@@ -1,6 +1,8 @@
 // Real float32 arithmetic for float32 and narrower data, and float64 for float64.
 #pragma once
 
+#include <array>
+
 #include "impl/variants/catalogue.hpp"
 #include "impl/variants/plain/tensor_ops.hpp"
 
@@ -13,6 +15,16 @@ inline auto by_width(Array (*narrow)(const Request&), Array (*wide)(const Reques
   return [=](Request& call, const Variant::Plain&) {
     return Results{(call.dtype(data_type(call)) == kFloat64 ? wide : narrow)(call)};
   };
+}
+
+template <class T>
+double dot_in_lanes(Line a, Line b) {
+  std::array<T, 8> lanes{};
+  for (size_t i = 0; i < a.size(); ++i) lanes[i % 8] += T(a[i]) * T(b[i]);
+  for (size_t half = 4; half > 0; half /= 2) {
+    for (size_t i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+  }
+  return lanes[0];
 }
 
 }  // namespace opconform::impl::variants::tensor_ops
