@@ -1,5 +1,8 @@
-// Interval arithmetic on single elements, for the steps whose order a formula fixes.
+// Interval arithmetic on single elements, for the steps whose order a formula fixes. See
+// docs/function-bounds.md.
 #pragma once
+
+#include <cmath>
 
 #include <array>
 
@@ -15,8 +18,25 @@ struct Range {
   Range() = default;
   Range(Wide value, const Calculator* in = nullptr) : in(in) { include(value); }
 
-  void include(Wide value);
-  void include(const Range& other);
+  void include(Wide value) {
+    if (!std::isfinite(value)) {
+      also |= std::isnan(value) ? Doubt::kNan
+              : value > 0       ? Doubt::kPlusInfinity
+                                : Doubt::kMinusInfinity;
+    } else if (!has_finite()) {
+      low = high = value;
+    } else if (value < low) {
+      low = value;
+    } else if (value > high) {
+      high = value;
+    }
+  }
+  void include(const Range& other) {
+    also |= other.also;
+    if (!other.has_finite()) return;
+    include(other.low);
+    include(other.high);
+  }
   bool has_finite() const { return low <= high; }
   // Of a range that holds one value, as an input does.
   Wide value() const;
@@ -52,6 +72,7 @@ class Calculator {
   // The function's true value, to at least 11 bits more than the arithmetic has.
   Wide exact(Function function, Wide a, Wide b = 0) const;
   Budget budget(Function function) const { return budgets_[static_cast<size_t>(function)]; }
+  Wide last_place(Wide value) const;
   // Of a normal result. A division may be a product with a reciprocal.
   Wide relative_error(Function function) const;
   bool has_doubts() const { return has_doubts_; }
@@ -60,7 +81,6 @@ class Calculator {
 
  private:
   bool holds(Wide value) const;
-  Wide last_place(Wide value) const;
   Range within_budget(Function function, Wide a, Wide b) const;
 
   bool has_doubts_;
