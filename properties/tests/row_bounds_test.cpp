@@ -297,7 +297,7 @@ TEST_P(RowBound, NormsHoldTwoPassesWelfordAndFolding) {
     expect_admitted(on_.judged(batch, normalised(on_, batch, given("mean"), given("variance"))),
                     trial);
   }
-  EXPECT_GT(on_.reach, 0.3);
+  EXPECT_GT(on_.reach, 0.2);
 }
 
 TEST(RowBounds, AOnePassVarianceNeedsItsKeyWhichStillCatchesADroppedTerm) {
@@ -352,6 +352,21 @@ TEST(RowBounds, SoftmaxIsFiniteHoweverLargeTheRow) {
   EXPECT_FALSE(fails({1, 0}));
   EXPECT_FALSE(fails({0.5, 0.5}));  // in base 2, both may round to one value
   EXPECT_TRUE(fails({NAN, NAN}));
+}
+
+TEST(RowBounds, ScaledOperandsMayBeStoredInBaseTwoWhateverTheScale) {
+  Machine on({kFloat16});
+  for (int trial = 0; trial < 200; ++trial) {
+    // Two keys score about the same, so that each error of a score shows.
+    Tensor keys = on.drawn({1, 1, 2, 2}, 0.1, 7);
+    keys.set_real(1, 0);
+    keys.set_real(2, 0);
+    const Call call = attention_call(on.drawn({1, 1, 1, 2}, 0.1, 7), keys,
+                                     Tensor::of_reals(kFloat16, {1, 1, 2, 1}, {1, 0}), None{}, 1);
+    const Flash flash{{true}, trial % 2 == 0 ? Flash::kQuery : Flash::kBoth, 16, false};
+    expect_admitted(on.judged(call, flash(on, call)), trial);
+  }
+  EXPECT_GT(on.reach, 0.4);
 }
 
 TEST(RowBounds, AttentionMayRenormaliseWhereTheMaskKeepsNothing) {

@@ -146,8 +146,9 @@ struct Machine {
     const Wide error =
         std::max<Wide>(std::ldexp(Wide{ulps}, exponent + 1 - format.precision), absolute);
     const bool is_high = lean == 0 ? dice.chance(0.5) : lean > 0;
-    return (*this)(round_to(type, is_high ? exact + error : exact - error,
-                            is_high ? Direction::kDown : Direction::kUp));
+    const Wide edge = is_high ? exact + error : exact - error;
+    if (edge * exact < 0) return (*this)(0);  // no error changes a sign
+    return (*this)(round_to(type, edge, is_high ? Direction::kDown : Direction::kUp));
   }
 
   std::vector<Number> read(const Tensor& x) {
