@@ -37,6 +37,7 @@ struct Input : Parameter {
     kDivisors,     // no integer is 0, nor -1 beside the lowest
     kBitCounts,    // below the type's width
     kNumbers,      // no NaN
+    kQuietNans,    // and no signalling one
     kScales,       // above 0
     kVariances,    // from 0 up
     kParameters,   // anything, but most often of moderate size

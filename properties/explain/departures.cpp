@@ -134,10 +134,11 @@ class Search {
 
   void add(Rules rules, Breadth breadth) {
     const Outcome outcome = outcome_under(rules);
-    // An inaccurate function is no sign of narrow arithmetic.
-    if (!is_failure(outcome) && (breadth < Breadth::kOperands || !is_function_)) {
-      found_.push_back({std::move(rules), breadth, outcome == Outcome::kPass});
-    }
+    if (is_failure(outcome)) return;
+    // An inaccurate function is no sign of another rounding, or of float16 arithmetic.
+    const bool is_accidental =
+        is_function_ && (rules[0].key == "rounding" || rules[0].value == "float16");
+    found_.push_back({std::move(rules), breadth, outcome == Outcome::kPass && !is_accidental});
   }
 
   // Under a flush, the bound of a sum of subnormals is as wide as the sum. So that it is admitted

@@ -44,22 +44,26 @@ Sweep sweep(Backend& backend, Setting setting, const Declaration& contract) {
   return result;
 }
 
-// Where the error is a few places it is relative, and elsewhere absolute if that leaves it small.
+// A budget in places if some hundreds will do. Otherwise an absolute one wherever that is small,
+// and one in places for what it leaves.
 Budget fitted_to(const FunctionErrors& errors, DType real, const Contract& contract) {
+  constexpr double kFewPlaces = 256;
   const int precision = format_of(real).precision;
-  const double half = std::ldexp(1, precision / 2);
-  const bool is_relative = errors.worst().ulps <= half;
+  // A budget counts places of the arithmetic, before the rounding to a narrower type.
+  const int spare = Arithmetic(real, contract).compute.precision - precision;
+  const auto places = [=](const FunctionErrors::Worst& error) {
+    return spare > 0 ? std::ldexp(error.ulps - 0.5, spare) : error.ulps;
+  };
   Budget budget;
   for (const auto& [binade, error] : errors.by_binade) {
-    if (is_relative || error.ulps <= std::sqrt(half) || error.absolute > 1 / half) {
-      budget.ulps = std::max(budget.ulps, error.ulps);
-    } else {
+    if (places(error) > kFewPlaces && error.absolute <= std::ldexp(1, -precision / 2)) {
       budget.absolute = std::max(budget.absolute, error.absolute);
     }
   }
-  // A budget counts places of the arithmetic, before the rounding to a narrower type.
-  const int spare = Arithmetic(real, contract).compute.precision - precision;
-  if (spare > 0) budget.ulps = std::ldexp(budget.ulps - 0.5, spare);
+  for (const auto& [binade, error] : errors.by_binade) {
+    if (budget.absolute == 0 || error.absolute > budget.absolute)
+      budget.ulps = std::max(budget.ulps, places(error));
+  }
   return budget;
 }
 

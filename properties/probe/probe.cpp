@@ -7,6 +7,7 @@
 
 #include "properties/judge/judge.hpp"
 #include "properties/probe/experiments.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform::probe {
 namespace {
@@ -169,7 +170,11 @@ class Probe {
     Declaration contract = contract_from(findings_).overridden_by(options_.asked.rules);
     for (const Finding& one : findings_) {
       if (one.value.empty()) continue;
-      if (is_budget_key(one.key)) contract.rules.push_back({"*", one.key, one.value, one.dtype});
+      // A function's budget holds within other ops too, and a composite's in its own alone.
+      if (is_budget_key(one.key)) {
+        const bool is_own = is_composite(*op_named(one.op).signature->function);
+        contract.rules.push_back({is_own ? one.op : "*", one.key, one.value, one.dtype});
+      }
       if (contract_key_named(one.key).weakens) continue;
       // A promise that an experiment saw broken is withdrawn.
       if (!admits(one.key, one.value, contract.contract_for(one.op, one.dtype).get(one.key))) {

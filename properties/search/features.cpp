@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "properties/judge/judge.hpp"
 #include "properties/table/axes.hpp"
@@ -21,9 +22,11 @@ void add_special_values(const Tensor& tensor, std::set<std::string>& features) {
   bool has_nan = false;
   bool has_infinity = false;
   bool has_subnormal = false;
+  bool has_negative_zero = false;
   for (int64_t flat = 0; flat < tensor.size(); ++flat) {
     Bits bits;
     std::memcpy(&bits, tensor.bytes().data() + flat * sizeof bits, sizeof bits);
+    has_negative_zero |= bits == static_cast<Bits>(~kMagnitude);
     bits &= kMagnitude;
     has_nan |= bits > infinity;
     has_infinity |= bits == infinity;
@@ -32,6 +35,14 @@ void add_special_values(const Tensor& tensor, std::set<std::string>& features) {
   if (has_nan) features.insert("nan");
   if (has_infinity) features.insert("infinity");
   if (has_subnormal) features.insert("subnormal");
+  if (has_negative_zero) features.insert("negative zero");
+}
+
+bool has_wide_integer(const Tensor& tensor) {
+  for (int64_t flat = 0; tensor.dtype() == DType::kInt64 && flat < tensor.size(); ++flat) {
+    if (!std::in_range<int32_t>(tensor.integer(flat))) return true;
+  }
+  return false;
 }
 
 void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) {
@@ -39,6 +50,7 @@ void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) 
   if (const auto& layout = tensor.layout()) {
     features.insert(std::ranges::count(layout->strides, 0) > 0 ? "broadcast" : "strided");
   }
+  if (has_wide_integer(tensor)) features.insert("wide integer");
   if (!is_real(tensor.dtype())) return;
   const int64_t bytes = size_of(tensor.dtype());
   if (bytes == 8) return add_special_values<uint64_t>(tensor, features);

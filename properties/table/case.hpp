@@ -55,7 +55,7 @@ inline bool is_failure(Outcome outcome) { return outcome >= Outcome::kFail; }
 struct FunctionErrors {
   struct Worst {
     double ulps = 0;      // of the result's type
-    double absolute = 0;  // the largest, which may be another element's
+    double absolute = 0;  // the largest beyond the last rounding, perhaps of another element
     std::vector<double> inputs;
   };
   // Inputs past these exponents count as the last binade on their side.

@@ -22,7 +22,7 @@ double budget_in(DType real, Function function, const Contract& contract) {
 
 // Overflow, special values and what may be flushed have no error in units of the last place.
 FunctionErrors errors_of(const Signature& signature, const Call& call, const Tensor& output,
-                         const Contract& contract) {
+                         const Contract& contract, bool conforms) {
   const Format& format = format_of(output.dtype());
   const double flushed = flush_threshold(output.dtype(), contract);
   Evaluator estimate = Evaluator::estimate();
@@ -46,12 +46,15 @@ FunctionErrors errors_of(const Signature& signature, const Call& call, const Ten
     if (!(truth < format.largest) || truth < flushed || !std::isfinite(results[flat]) ||
         !std::ranges::all_of(inputs, is_plain))
       continue;
+    // A composite is zero where a function within it overflows.
+    if (conforms && results[flat] == 0 && is_composite(*signature.function)) continue;
     const Wide error = std::abs(results[flat] - truths[flat]);
     const int exponent = std::ilogb(std::max(truth, format.smallest_normal));
     const auto ulps = static_cast<double>(
         std::min<Wide>(std::ldexp(error, format.precision - 1 - exponent), 1e300));
     FunctionErrors::Worst& worst = errors.by_binade[FunctionErrors::binade_of(inputs[0][flat])];
-    worst.absolute = std::max(worst.absolute, static_cast<double>(error));
+    worst.absolute = std::max(
+        worst.absolute, static_cast<double>(error) - std::ldexp(1, exponent - format.precision));
     if (ulps <= worst.ulps && !worst.inputs.empty()) continue;
     worst = {ulps, worst.absolute};
     for (const std::vector<double>& input : inputs) worst.inputs.push_back(input[flat]);
@@ -67,7 +70,7 @@ decltype(Op::judge) judge_with_errors(const Op& op) {
                                                       const Contract& contract, Tier tier) {
     Verdict verdict = judge(call, outputs, contract, tier);
     if (!verdict.failed() || verdict.cause == "value")
-      verdict.errors = errors_of(*signature, call, outputs[0], contract);
+      verdict.errors = errors_of(*signature, call, outputs[0], contract, !verdict.failed());
     const FunctionErrors& errors = verdict.errors;
     if (verdict.failed() && !errors.by_binade.empty() && errors.is_inaccuracy(outputs[0].dtype())) {
       verdict.lines.push_back(

@@ -29,7 +29,7 @@ bool fixes_zeros(const Signature& signature, const Contract& contract) {
 
 Verdict judge_zeros(const Case& test, const std::vector<Reply>& replies, const Contract& contract) {
   const Op& op = op_named(test.calls[0].op);
-  if (test.calls.size() != 1 || !op.signature)
+  if (test.calls.size() != 1 || op.opset == 1)
     throw UserError("signed_zeros takes one call of op set 2");
   const Tensor& output = replies[0].outputs[0];
   if (!fixes_zeros(*op.signature, contract) || !is_real(output.dtype()))
@@ -55,6 +55,13 @@ std::vector<Case> halves(const Case& test) {
     cases.push_back({{cut(call, axis, axis.extent / 2, (axis.extent + 1) / 2)}, test.law});
     cases.push_back({{cut(call, axis, 0, axis.extent / 2)}, test.law});
   }
+  return cases;
+}
+
+std::vector<Case> simpler_zeros(const Case& test) {
+  std::vector<Case> cases = halves(test);
+  for (Call& call : op_named(test.calls[0].op).simplify(test.calls[0]))
+    cases.push_back({{std::move(call)}, test.law});
   return cases;
 }
 
@@ -156,7 +163,8 @@ void keep_rounding_values(builder::Table& table) {
 }  // namespace
 
 std::vector<Law> laws() {
-  return {{kSignedZeros, judge_zeros, halves}, {kBatchInvariant, judge_batches, smaller_batches}};
+  return {{kSignedZeros, judge_zeros, simpler_zeros},
+          {kBatchInvariant, judge_batches, smaller_batches}};
 }
 
 CheckKind signed_zeros_check(const Signature& signature) {

@@ -103,6 +103,8 @@ const std::vector<NamedCondition>& named_conditions() {
                                                       {"nan", true},
                                                       {"infinity", true},
                                                       {"subnormal", true},
+                                                      {"negative zero", true},
+                                                      {"wide integer", true},
                                                       {"empty", true},
                                                       {"invalid", true},
                                                       {"sequence", true},

@@ -49,6 +49,19 @@ void to_ones(Tensor& tensor) {
   }
 }
 
+void without_negative_zeros(Tensor& tensor) {
+  for (int64_t flat = 0; is_real(tensor.dtype()) && flat < tensor.size(); ++flat) {
+    if (tensor.real(flat) == 0) tensor.set_real(flat, 0);
+  }
+}
+
+// Their order is kept, as far as it can be.
+void without_wide_integers(Tensor& tensor) {
+  for (int64_t flat = 0; tensor.dtype() == DType::kInt64 && flat < tensor.size(); ++flat) {
+    tensor.set_integer(flat, std::clamp<int64_t>(tensor.integer(flat), INT32_MIN, INT32_MAX));
+  }
+}
+
 // A word that must be given, unless it is the first of those that the shrinker tries.
 std::optional<std::string> unusual_word(const Call& call, const std::string& name) {
   const Op& op = op_named(call.op);
@@ -65,7 +78,9 @@ std::vector<Choice> choices_of(const Op& op) {
                               [](Call& call) { call.twins.clear(); },
                               for_tensors(to_ones<FP_NAN>),
                               for_tensors(to_ones<FP_INFINITE>),
-                              for_tensors(to_ones<FP_SUBNORMAL>)};
+                              for_tensors(to_ones<FP_SUBNORMAL>),
+                              for_tensors(without_negative_zeros),
+                              for_tensors(without_wide_integers)};
   for (const Parameter& parameter : op.parameters) {
     if (!parameter.optional && parameter.kind != Parameter::Kind::kBool) continue;
     choices.emplace_back([&op, &parameter](Call& call) {
@@ -111,7 +126,9 @@ Conditions trigger_of(const Case& smallest, const Declaration& declaration) {
     if (is_needed) trigger.push_back({name, facts.sizes[name]});
     return is_needed;
   };
-  add_size("rank", kHighestPlainRank);
+  // An op whose axes all have letters has no lower rank.
+  const std::string& axes = op_named(smallest.calls[0].op).parameters[0].axes;
+  add_size("rank", std::max(kHighestPlainRank, std::ssize(axes)));
   if (!add_size("n", kLongestPlain)) add_size("elements", kMostPlainElements);
   return narrowed_to(std::move(trigger), facts);
 }

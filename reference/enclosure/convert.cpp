@@ -178,11 +178,14 @@ Enclosure Evaluator::narrowed(const Enclosure& x, DType real) const {
 }
 
 // A matrix unit aligns up to 32 products by the sums of their operands' exponents, and a subnormal
-// has the exponent of the smallest normal.
+// has the exponent of the smallest normal (docs/function-bounds.md).
 Enclosure Evaluator::aligned(const Enclosure& x, DType real) const {
   const Arithmetic in = arithmetic(real);
   if (!in.adder_truncates || x.tensor() == nullptr || !is_real(x.dtype())) return x;
-  const double normal = format_of(x.dtype()).smallest_normal;
+  const Format& half = format_of(DType::kFloat16);
+  const bool is_halved = in.held == DType::kFloat16 || in.multiply.largest == half.largest;
+  const double normal =
+      std::max(format_of(x.dtype()).smallest_normal, is_halved ? half.smallest_normal : 0);
   const auto keeps = [&](double value) { return value == 0 || std::abs(value) >= normal; };
   const auto widen = [&](Wide value, Doubt& doubt) {
     if (keeps(static_cast<double>(value))) return;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr unsigned kInfinities = Doubt::kPlusInfinity | Doubt::kMinusInfinity;
 // Stands for a true value past the range of the hardware float that computed it.
-constexpr Wide kBeyond = 0x1p2000L;
+constexpr Wide kBeyond = 0x1p5000L;
 // The rounding of a Wide, twice over.
 constexpr Wide kOwnUnit = 0x1p-63L;
 
@@ -130,7 +130,8 @@ Calculator::Calculator(const Evaluator& evaluator, DType real, bool is_composite
     budgets_[i] = evaluator.keys().budget_of(static_cast<Function>(i));
   if (!is_composite) return;
   Budget& division = budgets_[static_cast<size_t>(Function::kDiv)];
-  division.ulps = std::max(division.ulps, budget(Function::kReciprocal).ulps) + 0.5;
+  division.ulps = std::max(division.ulps, budget(Function::kReciprocal).ulps) +
+                  (step.may_round_inward ? 1 : 0.5);
   division.absolute = std::max(division.absolute, budget(Function::kReciprocal).absolute);
 }
 
@@ -244,6 +245,9 @@ Range Calculator::within_budget(Function function, Wide a, Wide b) const {
   if (ulps < 2 && !is_precise_ && (is_near_tie(value - radius) || is_near_tie(value + radius))) {
     value = Precise(a).apply(function, b).wide();
   }
+  // tanh(100) is 1 in any scalar here, but a directed rounding knows that it is less.
+  const bool is_algebraic = function <= Function::kRsqrt || function == Function::kSqrt;
+  if (step.may_round_inward && !is_algebraic) radius = std::max(radius, std::abs(value) * kOwnUnit);
   Range range = value - radius;
   range.include(value + radius);
   return range;

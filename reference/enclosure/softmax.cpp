@@ -261,12 +261,6 @@ Enclosure each_of_rows(Evaluator& in, const Tensor& x, const Grouping& over,
   return {x.dtype(), x.shape(), std::move(centres), std::move(doubts)};
 }
 
-// So that scaling one operand by it, or both by its root, is exact.
-bool is_power_of_four(Wide scale) {
-  const double root = std::sqrt(static_cast<double>(scale));
-  return lowest_bit_of(root) == root && root * root == scale;
-}
-
 }  // namespace
 
 Enclosure softmax(Evaluator& in, const Tensor& x, const Grouping& over) {
@@ -283,13 +277,12 @@ Enclosure logsumexp(Evaluator& in, const Tensor& x, const Grouping& over) {
   return std::move(sums).enclosure();
 }
 
-Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale, bool may_take_all) {
+Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale) {
   if (!in.has_doubts()) return x;
   const Arithmetic arithmetic = in.arithmetic(x.dtype());
   const Step& store = arithmetic.store;
   // The scale may hold log2(e), and its root may be taken.
-  const Wide relative = compound(growth(arithmetic.compute.unit, 2),
-                                 is_power_of_four(scale) && !may_take_all ? 0 : store.unit);
+  const Wide relative = compound(growth(arithmetic.compute.unit, 2), store.unit);
   const Wide least = format_of(arithmetic.held).smallest_normal / std::min<Wide>(scale, 1);
   const Enclosure seen = in.read(x);
   std::vector<Doubt> doubts = seen.doubts();

@@ -10,8 +10,7 @@ Enclosure log_softmax(Evaluator& in, const Tensor& x, const Grouping& over);
 Enclosure logsumexp(Evaluator& in, const Tensor& x, const Grouping& over);
 
 // A query or a key, with what it may lose by being scaled before its product. It is not scaled.
-// With `may_take_all` it may get the whole scale, and log2(e) with it.
-Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale, bool may_take_all);
+Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale);
 // The softmax along the last axis of scale * products + bias, as an operand of a second product.
 // The bias has an element for each product, or none at all.
 Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale,

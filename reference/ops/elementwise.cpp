@@ -153,11 +153,12 @@ Signature dividing(const char* name, Real real, Real by_other_floor, IntegerMap 
 // Within a composite it may be exp2 of a product with log2(e).
 Range exp(const Range& x) { return x.in->apply(kExp, x.in->rounded(x.in->rounded(x), 2)); }
 
-// Among the subnormals a function errs by whole places, whichever form it has a part in.
+// A function may err by so much however small its result, whichever form it has a part in.
 Range with_underflow(Range result, const Range& x) {
   const Calculator& in = *x.in;
   if (!in.has_doubts() || !result.has_finite() || x.value() == 0) return result;
-  const Wide error = (in.budget(kExp).ulps + in.budget(kDiv).ulps) * in.last_place(0);
+  const Wide error = (in.budget(kExp).ulps + in.budget(kDiv).ulps) * in.last_place(0) +
+                     in.budget(kExp).absolute + in.budget(kDiv).absolute;
   result.include(result.low - error);
   result.include(result.high + error);
   return result;
@@ -182,7 +183,7 @@ Range gated(const Range& x, const Range& forms) {
 
 Range gelu(const Range& x) {
   const Range scaled = x.in->rounded(x / std::sqrt(2.0L), 2);
-  return gated(x, either(0.5 * x * x.in->apply(kErfc, -scaled),
+  return gated(x, either(x * (0.5 * x.in->apply(kErfc, -scaled)),
                          x.in->rounded(0.5 * x * (1 + x.in->apply(kErf, scaled)), 2)));
 }
 
@@ -272,6 +273,24 @@ Signature clamp() {
   return signature;
 }
 
+// C leaves open whether a signalling NaN is passed over, as a quiet one is in pow(NaN, 0).
+Signature power() {
+  Signature signature = function_op<kPow>(
+      {data("a", "~").holding(Holds::kQuietNans), data("b", "~").holding(Holds::kQuietNans)});
+  signature.require = [](const Call& call, const Extents&, DType) {
+    for (const Tensor* tensor : tensors_of(call)) {
+      const int quiet_bit = format_of(tensor->dtype()).precision - 2;
+      for_each_centre<double>(*tensor, [&](int64_t flat, double value) {
+        const std::byte byte = tensor->bytes()[flat * size_of(tensor->dtype()) + quiet_bit / 8];
+        require_specified(
+            !std::isnan(value) || (std::to_integer<int>(byte) >> quiet_bit % 8 & 1) != 0,
+            "a NaN is signalling");
+      });
+    }
+  };
+  return signature;
+}
+
 Signature prelu() {
   Signature signature = op("prelu", {data("x", "*"), data("slope", "~")}, kComputes,
                            [](const Range* x) { return x[0].value() >= 0 ? x[0] : x[1] * x[0]; });
@@ -331,7 +350,7 @@ Signatures elementwise() {
     op("add", two(), kIeee, [](auto* x) { return x[0] + x[1]; }, wrapping<std::plus<>>),
     op("sub", two(), kIeee, [](auto* x) { return x[0] - x[1]; }, wrapping<std::minus<>>),
     op("mul", two(), kIeee, [](auto* x) { return x[0] * x[1]; }, wrapping<std::multiplies<>>),
-    function_op<kDiv>(two()), function_op<kPow>(two()), function_op<kAtan2>(two()),
+    function_op<kDiv>(two()), power(), function_op<kAtan2>(two()),
     op("copysign", two(), kFixesZeros, with_sign),
     prelu(),
     op("bitwise_and", two(), kSelects, nullptr, wrapping<std::bit_and<>>, true),

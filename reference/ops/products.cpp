@@ -110,9 +110,7 @@ Results attention(Evaluator& in, const Call& call, DType) {
   Shape shape = query.shape();
   shape[3] = key.extent(2);
   const Enclosure products = in.contract(
-      shape,
-      {{"bhle,bGse->bhls", {prescaled(in, query, scale, true), prescaled(in, key, scale, false)}}},
-      maps);
+      shape, {{"bhle,bGse->bhls", {prescaled(in, query, scale), prescaled(in, key, scale)}}}, maps);
   const Enclosure weights = attention_weights(in, products, scale, bias_of(call, shape));
   shape[3] = value.extent(3);
   return {in.contract(shape, {{"bhls,bGsv->bhlv", {weights, value}}}, maps)};

@@ -38,7 +38,7 @@ bool has_rows(const Signature& signature) {
 
 bool may_be_twins(const Input& one, const Input& other) {
   const auto is_plain = [](const Input& input) {
-    return input.holds == Input::Holds::kAnything &&
+    return (input.holds == Input::Holds::kAnything || input.holds == Input::Holds::kQuietNans) &&
            (input.along != 0 || input.axes.find('?') == std::string::npos);
   };
   return is_plain(one) && is_plain(other) && one.axes.size() == other.axes.size();

@@ -155,6 +155,10 @@ void keep_to_domains(Stream& random, const Signature& signature, Call& call) {
       edit_integers(tensor, [&](int64_t value) { return value & (8 * size_of(dtype) - 1); });
     } else if (input.holds == Holds::kNumbers) {
       edit_reals(tensor, [](double value) { return std::isnan(value) ? 0 : value; });
+    } else if (input.holds == Holds::kQuietNans) {
+      edit_reals(tensor, [](double value) {
+        return std::isnan(value) ? std::copysign(NAN, value) : value;
+      });
     } else if (input.holds == Holds::kConvertible && is_real(dtype)) {
       const DType to = dtype_named(call.get<std::string>(signature.in_role(Role::kType)->name));
       if (is_real(to) || to == DType::kBool) continue;
