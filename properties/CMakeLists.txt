@@ -10,7 +10,7 @@ target_link_libraries(opconform_properties
   PRIVATE Boost::headers nlohmann_json::nlohmann_json rapidcheck)
 opconform_add_tests(properties_tests opconform_properties)
 set_source_files_properties(tests/signature_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS OPCONFORM_OPS_PAGE="${PROJECT_SOURCE_DIR}/docs/ops.md")
+  COMPILE_DEFINITIONS OPCONFORM_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS contract/profiles.json)
 file(READ contract/profiles.json profiles)

@@ -13,7 +13,10 @@ namespace opconform::selftest {
 namespace {
 
 // Computes in float64, and rounds each result once.
-constexpr const char* kTrustedVariant = "wide";
+// The ops of set 2 have their plain form for that.
+const char* trusted_beside(const Variant& variant) {
+  return op_named(variant.ops.at(0)).opset == 1 ? "wide" : "plain_tensor_ops";
+}
 
 // About how many elements a check sends in all, from its middle case.
 int64_t estimated_cost(const Check& check, const Declaration& declaration) {
@@ -103,7 +106,7 @@ Score score(const Variant& variant, const SelftestOptions& options) {
     result.trials.push_back(run_gate_on(variant, options.seed + i, options));
   }
   if (options.baselines) {
-    Worker trusted(backend_of(kTrustedVariant));
+    Worker trusted(backend_of(trusted_beside(variant)));
     result.baselines = {upstream_rejects(variant, trusted),
                         assert_close_rejects(variant, trusted, options)};
   }

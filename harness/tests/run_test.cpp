@@ -257,5 +257,22 @@ TEST_F(Running, ReplayNeverPassesACaseThatItCouldNotPut) {
   EXPECT_THAT(shell("mkdir none; opconform replay none"), Exits(2, "no case file"));
 }
 
+TEST_F(Command, EveryReportGivesAFunctionsLargestErrorAndMergingKeepsIt) {
+  const std::string run = "opconform run --backend cpu --check exp/float32/sweep --effort quick";
+  const Ran ran = shell(run + " --json one.json --junit one.xml --html one.html");
+  ASSERT_THAT(ran, Exits(0, "largest error, in last places"));
+  EXPECT_THAT(read("one.xml"), HasSubstr("largest error, in units of the last place: "));
+  EXPECT_THAT(read("one.html"), HasSubstr("float32 budget: 3"));
+  ASSERT_THAT(shell("opconform merge one.json --json merged.json"), Exits(0));
+  EXPECT_GT(std::stod(field("/checks/0/function_error/ulps", "one.json")), 0.25);
+  EXPECT_EQ(field("/checks/0/function_error", "merged.json"),
+            field("/checks/0/function_error", "one.json"));
+}
+
+TEST_F(Command, LargeAddsItsKind) {
+  EXPECT_THAT(shell("opconform list --op exp --large"), Exits(0, "exp/float32/large"));
+  EXPECT_THAT(shell("opconform list --op exp").output, Not(HasSubstr("/large")));
+}
+
 }  // namespace
 }  // namespace opconform::testing

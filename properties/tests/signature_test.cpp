@@ -16,15 +16,17 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
 TEST(Signatures, TheManualsTableIsCurrent) {
-  std::string table;
-  for (const Op& op : all_ops()) {
-    if (op.signature) table += manual_row(*op.signature) + "\n";
+  for (const auto& [opset, name] : {std::pair{1, "ops.md"}, {2, "tensor-ops.md"}}) {
+    std::string table;
+    for (const Op& op : all_ops()) {
+      if (op.signature && op.opset == opset) table += manual_row(*op.signature) + "\n";
+    }
+    std::ostringstream page;
+    page << std::ifstream(std::string(OPCONFORM_DOCS "/") + name).rdbuf();
+    EXPECT_TRUE(page.str().find("|---|\n" + table) != std::string::npos)
+        << "the table in docs/" << name << " must start with these rows:\n"
+        << table;
   }
-  std::ostringstream page;
-  page << std::ifstream(OPCONFORM_OPS_PAGE).rdbuf();
-  EXPECT_TRUE(page.str().find("|---|\n" + table) != std::string::npos)
-      << "the table in docs/ops.md must start with these rows:\n"
-      << table;
 }
 
 TEST(Signatures, BindAxesThatBroadcast) {
