@@ -100,7 +100,8 @@ TEST(CaseFile, KeepsTheCasesOfEveryCheck) {
   contract.strided = contract.validates = true;
   for (const Op& op : all_ops()) {
     const DType dtype = op.dtypes.empty() ? DType::kInt64 : op.dtypes[0];
-    for (const Check& check : checks_for({&op, dtype, contract, all_dtypes(), Effort::kQuick})) {
+    for (const Check& check :
+         checks_for({&op, dtype, contract, all_dtypes(), Effort::kQuick, {}, op.opset})) {
       const CaseFile file{generate_case(check, kDefaultSeed, 0), check.name()};
       const CaseFile back = round_trip(file);
       EXPECT_EQ(back.check, file.check);

@@ -33,7 +33,7 @@ TEST(Selftest, LearnsTheCatalogueFromTheModule) {
   EXPECT_THAT(variant.ops, ElementsAre("reduce_sum"));
   EXPECT_THAT(variant.dtypes, ElementsAre(DType::kUInt8, DType::kBool));
   EXPECT_THAT(variant.description, HasSubstr("bytes"));
-  EXPECT_EQ(named("plain").ops.size(), all_ops().size());
+  EXPECT_EQ(named("plain").ops.size() + named("plain_tensor_ops").ops.size(), all_ops().size());
 }
 
 TEST(Selftest, TheReleasedSetsStillSelectTheirFaults) {

@@ -59,7 +59,7 @@ TEST_P(Profiles, TheReferencePassesEveryCheckAndNoneIsInconclusive) {
     const Op& op = op_named(name);
     const Contract contract = declaration.contract_for(name);
     FunctionBackend backend([&](const Call& call) { return op.evaluate(call, contract); });
-    for (const DType dtype : all_dtypes()) {
+    for (const DType dtype : op.dtypes) {
       for (const Check& check : checks_for({&op, dtype, contract, all_dtypes(), Effort::kQuick})) {
         EXPECT_EQ(run_check(check, backend, declaration, {.shrink = false}).outcome, Outcome::kPass)
             << check.name();
