@@ -144,8 +144,8 @@ std::vector<Case> smaller_batches(const Case& test) {
   return cases;
 }
 
-// Only sums that round can show their order.
-void keep_rounding_values(builder::Table& table) {
+// Only sums that round can show their order, and only several rows their count.
+void suit_batches(const Signature& signature, builder::Table& table) {
   const auto values = std::ranges::find(table, "values", &builder::Choice::name);
   const auto has = [&](const char* name) {
     return std::ranges::count(values->options, name, &builder::Option::name) > 0;
@@ -155,9 +155,16 @@ void keep_rounding_values(builder::Table& table) {
                  : has("moderate")     ? "moderate"
                                        : "sharp"});
   builder::keep(table, "rows", {"alike"});
+  builder::keep(table, "thin axis", {"none"});
   for (builder::Choice& choice : table) {
-    if (choice.name == "minor axes") choice.options = {{"2 to 9", builder::Span{2, 9}}};
+    if (choice.name == "minor axes")
+      choice.options = {{"2 to 9", builder::Span{2, 9}, 3}, {"17 to 20", builder::Span{17, 20}}};
   }
+  // A library splits long sums when there are too few rows to occupy the machine.
+  const char summed = signature.summed.empty() ? '#' : signature.summed.back();
+  if (builder::is_spatial(signature)) return;
+  table[0].options.push_back(
+      {"many long rows", builder::Size{{128, 1100}, {17, 70}, {17, 18}, 0, summed}, 12});
 }
 
 }  // namespace
@@ -184,7 +191,7 @@ CheckKind signed_zeros_check(const Signature& signature) {
 
 CheckKind batch_invariant_check(const Signature& signature) {
   const Generator plain =
-      builder::plain_calls(signature, {.values = keep_rounding_values},
+      builder::plain_calls(signature, {.values = std::bind_front(suit_batches, signature)},
                            {"vectors", "hundreds", "blocks", "tiles", "whole tiles", "large tiles",
                             "*model", "long ?", "long terms", "wide and long"},
                            false);

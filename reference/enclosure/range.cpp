@@ -220,7 +220,9 @@ Wide Calculator::last_place(Wide value) const {
           ? magnitude
           : std::bit_cast<double>(std::bit_cast<uint64_t>(static_cast<double>(magnitude)) &
                                   kExponent);
-  return std::max(binade * epsilon, step.may_flush ? step.finest * epsilon : step.finest);
+  // The conversion may have rounded up to a power of two.
+  return std::max((binade > magnitude ? binade / 2 : binade) * epsilon,
+                  step.may_flush ? step.finest * epsilon : step.finest);
 }
 
 Wide Calculator::relative_error(Function function) const {

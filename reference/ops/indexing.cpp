@@ -296,7 +296,8 @@ Signatures indexing() {
       moving("pad",
              {x, margin("before"), margin("after"),
               word("mode", {"constant", "reflect", "replicate"}).with(&Input::suits, has_mode),
-              number("value", {0, 1, -2.5, -7, -HUGE_VAL}).with(&Input::suits, holds_value)},
+              number("value", {0, 1, -7, 0.1, 0.1F, 16777217, -HUGE_VAL})
+                  .with(&Input::suits, holds_value)},
              pad, require_padding)};
 }
 

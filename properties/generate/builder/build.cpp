@@ -167,7 +167,7 @@ Case build_case(Draw& draw, const Signature& signature, const Habits& habits, co
     const auto will_do = [&] {
       for (size_t choice = 0; choice < table.size() && attempt < kAttempts; ++choice) {
         const std::string& name = table[choice].name;
-        if (sketch.unmet.contains(name) && (row[choice] != kOpen || name == "layout")) return false;
+        if (sketch.unmet.contains(name) && (row[choice] >= 0 || name == "layout")) return false;
       }
       return true;
     };

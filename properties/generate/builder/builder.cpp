@@ -35,9 +35,16 @@ std::vector<DType> peers_of(const Setting& setting) {
 // The first real type, float32 in most backends, has the most kernels and the sharpest bounds, and
 // the second is what accelerators run in. Others follow in any order.
 int64_t precedence_of(const Setting& setting) {
-  const std::vector<DType> peers = peers_of(setting);
-  const bool follows = !is_real(setting.dtype) && !setting.op->dtypes.empty() &&
-                       std::ranges::any_of(setting.backend_dtypes, is_real);
+  std::vector<DType> peers = peers_of(setting);
+  bool follows = !is_real(setting.dtype) && !setting.op->dtypes.empty() &&
+                 std::ranges::any_of(setting.backend_dtypes, is_real);
+  if (setting.op->opset > 1) {
+    follows = follows && setting.op->dtypes[0] == DType::kFloat32;
+    // Of the integers, networks use int32 and int8 most.
+    std::ranges::stable_sort(peers, {}, [](DType dtype) {
+      return dtype == DType::kInt32 ? 0 : dtype == DType::kInt8 ? 1 : 2;
+    });
+  }
   return (follows ? 2 : 0) + (std::ranges::find(peers, setting.dtype) - peers.begin());
 }
 
@@ -114,6 +121,23 @@ void add_further_meetings(const Table& table, const std::vector<Combination>& pa
   }
 }
 
+// A fast path asks for the usual option of many choices at once, and a covering design seldom gives
+// it that. So each option comes again among usual ones.
+void add_usual_company(const Table& table, Views views, int times, std::vector<Row>& rows) {
+  for (int choice = 0; choice < std::ssize(table); ++choice) {
+    const std::string& name = table[choice].name;
+    if (views != Views::kNone && name != "layout" && name != "viewed") continue;
+    for (int option = 0; option < std::ssize(table[choice].options); ++option) {
+      if (table[choice].options[option].cost >= Cost::kHighest) continue;
+      Row row(table.size(), kLeaning);
+      // Sizes and their fit have no usual option.
+      row[0] = row[1] = kOpen;
+      row[choice] = option;
+      rows.insert(rows.end(), choice == 0 || views != Views::kNone ? 2 * times : times, row);
+    }
+  }
+}
+
 // An option that lists sizes stands for several, and one case meets only one of them.
 void repeat_listed_sizes(const Table& table, std::vector<Row>& rows) {
   // The sizes of a product may also fall on any of its axes.
@@ -165,6 +189,13 @@ class Planner {
     rows.resize(rows.size() * 9 / 8, Row(table.size(), kOpen));
     if (size > 1 && precedence_of(setting) == 0 && setting.op->opset == 1) {
       add_further_meetings(table, wanted(table, 2, setting, views_), rows);
+    }
+    if (size > 1 && setting.op->opset > 1 && views_ != Views::kAnyStrides) {
+      add_usual_company(table, views_,
+                        precedence_of(setting) < 2              ? 2
+                        : setting.op->signature->is_elementwise ? 0
+                                                                : 1,
+                        rows);
     }
     // Small cases come first, so that a failure is found on one if it can be.
     std::ranges::stable_sort(rows, {}, [&](const Row& row) {

@@ -112,12 +112,12 @@ std::vector<Row> cover(const Table& table, const std::vector<Combination>& wante
 Row completed(const Table& table, Row row, uint64_t seed) {
   Combination cells;
   for (int choice = 0; choice < std::ssize(row); ++choice) {
-    if (row[choice] != kOpen) cells.push_back({choice, row[choice]});
+    if (row[choice] >= 0) cells.push_back({choice, row[choice]});
   }
   const bool is_free = cells.empty();
   rc::Random random(seed);
   for (int choice = 0; choice < std::ssize(row); ++choice) {
-    if (row[choice] != kOpen) continue;
+    if (row[choice] >= 0) continue;
     std::vector<int> usual;
     std::vector<int> possible;
     for (int option = 0; option < std::ssize(table[choice].options); ++option) {
@@ -125,6 +125,11 @@ Row completed(const Table& table, Row row, uint64_t seed) {
       if (!can_join(table, cells, {choice, option})) continue;
       possible.push_back(option);
       if (is_free || !candidate.stands_apart) usual.insert(usual.end(), candidate.weight, option);
+    }
+    if (row[choice] == kLeaning && !usual.empty()) {
+      const int heaviest = std::ranges::max(
+          usual, {}, [&](int option) { return table[choice].options[option].weight; });
+      usual.insert(usual.end(), usual.size(), heaviest);
     }
     // Options that can meet in pairs may still leave a third choice nothing.
     if (possible.empty()) possible.push_back(0);

@@ -42,6 +42,8 @@ using Combination = std::vector<Cell>;
 // An option for each choice.
 using Row = std::vector<int>;
 constexpr int kOpen = -1;
+// Open, and more often than not the choice's most usual option.
+constexpr int kLeaning = -2;
 
 // Every combination of `size` options that can meet.
 std::vector<Combination> combinations_of(const Table& table, int size);

@@ -42,6 +42,7 @@ Choice kernels() {
             1, kShort},
            {"unequal", kAmong<1, 4>, 2, kModest},
            {"wide", kAmong<8, 17>, 1, kShort, 0, true},
+           {"very wide", kAmong<31, 65>, 1, kShort, kImageRank, true},
            {kGlobal, kAmong<4, 14>, 1, kShort, 0, true}},
           true};
 }
@@ -225,7 +226,7 @@ Table shaping_choices(const Signature& signature) {
     if (input.may_be_shorter)
       table.push_back({"other axes", {{"whole", false, 2}, {"shorter", true, 1, kRoom}}});
     if (!input.broadcasts || std::exchange(has_form, true)) continue;
-    table.push_back({"form", {{"whole", Form::kWhole, 2}, {"all axes of 1", Form::kAllOnes}}});
+    table.push_back({"form", {{"whole", Form::kWhole, 3}, {"all axes of 1", Form::kAllOnes}}});
     if (input.axes.size() <= 2) continue;
     const unsigned presence = presence_of(signature, input.name);
     table.back().options.back() = {"the last two axes", Form::kLastTwo, 2, presence};
@@ -252,7 +253,9 @@ Windows::Windows(Stream& stream, const Signature& signature, const Chosen& chose
   int64_t room = most_reach(std::move(extents), is_transposed);
   for (auto window = windows_.rbegin(); window != windows_.rend(); ++window) {
     window->kernel = std::min(entry("kernel", *window, 1),
-                              std::max<int64_t>(room, window == windows_.rbegin() ? 17 : 2));
+                              std::max<int64_t>(room, window != windows_.rbegin() ? 2
+                                                      : is_transposed             ? 33
+                                                                                  : 65));
     window->dilation = entry("dilation", *window, 1);
     if (window->reach() > room && window != windows_.rbegin()) window->dilation = 1;
     room /= window->reach();

@@ -66,6 +66,8 @@ Choice ranks(const Signature& signature) {
        {"two further axes", Span{2, 2}, is_spatial(signature) ? 6 : 2},
        {is_spatial(signature) ? "three further axes" : "many further axes",
         Span{3, is_spatial(signature) ? 3 : 8 - fixed}, 1, kModest, 0, !is_spatial(signature)}}};
+  choice.options[1].needs |= kImageRank;
+  choice.options[2].needs |= kImageRank;
   if (signature.in_role(Role::kWindow) == nullptr) {
     const bool is_usual = signature.minor.find('*') != std::string::npos;
     choice.options.push_back({"no further axis", Span{0, 0}, is_usual ? 8 : 1,

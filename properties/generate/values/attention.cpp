@@ -10,7 +10,7 @@ namespace opconform::builder {
 
 namespace {
 
-enum class Scores { kSharp, kCodes, kModerate, kFlat, kFarFromZero, kSloping, kSpecial };
+enum class Scores { kSharp, kCodes, kModerate, kFlat, kFarFromZero, kSloping, kLured, kSpecial };
 enum class Kept { kScattered, kFirst, kLast, kBand, kFew };
 
 // A score this far below the largest adds less than a float32 rounding.
@@ -56,6 +56,7 @@ class AttentionPainter {
       use_codes(sort == Scores::kSharp);
     if (sort == Scores::kFarFromZero || sort == Scores::kSloping)
       shift_scores(sort == Scores::kSloping);
+    if (sort == Scores::kLured) plant_lure();
     if (sort == Scores::kSpecial) plant_nan();
     for (const auto& [name, vectors] :
          {std::pair{"query", &query_}, {"key", &key_}, {"value", &value_}}) {
@@ -110,6 +111,14 @@ class AttentionPainter {
       query_.values[i] = root * random_.sign();
   }
 
+  // The last key scores far above any finite penalty, and only its removal keeps it from winning.
+  void plant_lure() {
+    const double root = std::sqrt(30000 / scale_);
+    for (int64_t i = 0; i < std::ssize(key_.values); i += key_.width)
+      key_.values[i] = (i / key_.width + 1) % key_.length == 0 ? root : 0;
+    for (int64_t i = 0; i < std::ssize(query_.values); i += key_.width) query_.values[i] = root;
+  }
+
   // What a mask removes must stay finite.
   void plant_nan() {
     const bool keeps_all = !call_.has("mask") && !call_.get<bool>("causal");
@@ -127,15 +136,16 @@ class AttentionPainter {
   double scale_;
 };
 
-void fill_mask(Stream& random, Tensor& mask, Kept kept) {
+void fill_mask(Stream& random, Tensor& mask, Kept kept, bool removes_last) {
   const bool is_bool = mask.dtype() == DType::kBool;
   const double removed = is_bool ? 0 : random.pick({-HUGE_VAL, -HUGE_VAL, -10000.0});
   const bool has_biases = !is_bool && random.chance(0.6);
   const int64_t length = mask.shape().back();
-  std::vector<double> entries(mask.size());
+  const int64_t keepable = removes_last && length > 1 ? length - 1 : length;
+  std::vector<double> entries(mask.size(), removed);
   for (int64_t first = 0; first < mask.size(); first += length) {
-    const int64_t edge = random.position(length);
-    for (int64_t s = 0; s < length; ++s) {
+    const int64_t edge = random.position(keepable);
+    for (int64_t s = 0; s < keepable; ++s) {
       const bool keeps =
           s == edge ||
           (kept == Kept::kFirst  ? s < edge
@@ -164,6 +174,7 @@ Table attention_choices(unsigned has_mask) {
             {"flat", kFlat, 1, kElements, 0, true},
             {"far from zero", kFarFromZero, 1, kElements, 0, true},
             {"on a slope", kSloping, 1, kElements, 0, true},
+            {"a removed key on top", kLured, 1, kElements, 0, true},
             {"special", kSpecial, 1, kElements, 0, true}}},
           {"kept keys",
            {{"scattered", kScattered, 2},
@@ -175,7 +186,9 @@ Table attention_choices(unsigned has_mask) {
 
 void fill_attention(Stream& random, Call& call, const Chosen& chosen) {
   AttentionPainter(random, call).paint(chosen.get<Scores>("values"));
-  if (call.has("mask")) fill_mask(random, call.tensor("mask"), chosen.get<Kept>("kept keys"));
+  if (call.has("mask"))
+    fill_mask(random, call.tensor("mask"), chosen.get<Kept>("kept keys"),
+              chosen.get<Scores>("values") == Scores::kLured);
 }
 
 }  // namespace opconform::builder

@@ -55,6 +55,27 @@ void relate(Stream& random, Tensor& whole, const Tensor& other) {
   }
 }
 
+void few_terms(Canvas& canvas) {
+  const Tensor palette = random_values(canvas.random, canvas.dtype(), 0, 2);
+  for (int round = 0; round < 3; ++round) canvas.plant(palette);
+}
+
+// Odd multiples of their last place, high in an integer's range.
+double large_factor(Canvas& canvas) {
+  if (is_real(canvas.dtype())) return std::abs(signed_real(canvas.random, 2, 2));
+  return static_cast<double>(limits_of(canvas.dtype()).second - 2 * canvas.random.integer(0, 4));
+}
+
+void large_and_equal(Canvas& canvas) {
+  canvas.fill(palette_of(canvas.dtype(), {large_factor(canvas)}));
+}
+
+void cancelling_halves(Canvas& canvas) {
+  canvas.each([&](auto, int64_t term) {
+    return (2 * term < canvas.length() ? 1 : -1) * large_factor(canvas);
+  });
+}
+
 // Runs of a few short rows, each from a place of its own on. Tensors of one shape that get the same
 // seed pair up the same elements throughout, so the judge has few distinct ones to work out.
 void fill_with_runs(Tensor& tensor, const Tensor& rows, uint64_t seed) {
@@ -83,6 +104,8 @@ void fill_data(Draw& draw, const Signature& signature, Call& call, const Input& 
     const int64_t rows = shape[0] * call.get<int64_t>(groups->name);
     tensor = tensor.reshaped({rows, tensor.size() / rows});
     folded = {false, true};
+  } else if (!signature.summed.empty()) {
+    folded[input.axes.find(signature.summed)] = true;
   } else if (!signature.is_elementwise && input.axes == "*") {
     folded = folded_axes(signature, call, input);
   }
@@ -184,12 +207,16 @@ void fill_operands(Draw& draw, const Signature& signature, Call& call, DType res
   const std::vector<Sort> sorts = sorts_for(signature.fold, draw.setting.dtype);
   const auto fill = chosen.get<Filler>("values");
   const bool is_listed = std::ranges::count(sorts, fill, &Sort::fill) > 0;
+  // A long sum of narrow factors is sharp only if it has few terms, or if they cancel.
+  const double form = multiplies(signature) && fill == sorts[0].fill ? draw.data.unit() : 1;
   const uint64_t seed = draw.data.bits();
   const Input* chosen_one = draw.data.pick(data);
   for (const Input* input : data) {
     const bool has_sort = input == chosen_one || !is_listed || draw.data.chance(0.6);
     Tensor& tensor = call.tensor(input->name);
-    const Filler own = has_sort ? fill : sorts[0].fill;
+    Filler own = has_sort ? fill : sorts[0].fill;
+    if (form < 0.35 && input == chosen_one) own = few_terms;
+    if (form > 0.7 && form < 1) own = input == chosen_one ? cancelling_halves : large_and_equal;
     if (signature.is_elementwise && tensor.size() > kMostDistinct) {
       // Each value of a tensor that is stretched meets each of the others'.
       const bool is_whole = std::ranges::all_of(data, [&](const Input* other) {
