@@ -51,7 +51,8 @@ function(opconform_add_cpu_level level)
     # Where the CPU lacks the level, the message of the backend skips the test.
     add_test(NAME CpuGate.${level} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
       COMMAND opconform run --effort quick --option isa=${level} ${types}
-              --op spline_*,reduce_*,random_* --failures failures/cpu-${level})
+              --op spline_*,reduce_*,random_*,softmax,layer_norm,exp,erf
+              --failures failures/cpu-${level})
     set_tests_properties(CpuGate.${level} PROPERTIES SKIP_REGULAR_EXPRESSION "this CPU lacks")
   endif()
 endfunction()
