@@ -1,25 +1,8 @@
 // Faults of attention and softmax.
-#include "impl/variants/sets/tensor_faults/fault.hpp"
+#include "impl/variants/sets/tensor_faults/calls.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
-
-int64_t keys_of(In call) { return call["key"].shape[2]; }
-int64_t queries_of(In call) { return call["query"].shape[2]; }
-bool has_flags(In call) { return call.has("mask") && call["mask"].type == kBool; }
-
-// `query` is [B, H, L, E].
-Request attention(Name op, const Shape& query, int64_t keys) {
-  const Shape shape{query[0], query[1], keys, query[3]};
-  Request call(op);
-  call.set("query", data(query)).set("key", data(shape, 1)).set("value", data(shape, 2));
-  return call.set("causal", false);
-}
-
-Values attend_by(const Query& row, Values scores) {
-  softmax(scores);
-  return row.weighted(scores);
-}
 
 void add_attention(Set& set) {
   Fault(set, "attention", "decode_ignores_causal",
@@ -128,19 +111,6 @@ void add_attention(Set& set) {
             .set("query", data({1, 2, 1, 1}))
             .set("mask", Array(kBool, {2, 1, 2}, {1, 0, 0, 1}));
       });
-}
-
-Witness along(Name op, const Array& x, int64_t dim) {
-  Witness witness = call_of(op, {{"x", x}}, {{"dim", dim}});
-  if (op == "logsumexp") witness.calls[0].set("keepdim", false);
-  return witness;
-}
-
-// In float32, so that a poor shift overflows or underflows.
-void softmax_from(double shift, Values& line) {
-  for (double& x : line) x = std::exp(static_cast<float>(x - shift));
-  const double sum = sum_of(line);
-  for (double& x : line) x /= sum;
 }
 
 void add_softmax(Set& set) {

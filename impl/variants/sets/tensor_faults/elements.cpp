@@ -2,22 +2,10 @@
 #include <bit>
 #include <numbers>
 
-#include "impl/variants/sets/tensor_faults/fault.hpp"
+#include "impl/variants/sets/tensor_faults/calls.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
-
-Witness unary(Name op, const Array& x) { return call_of(op, {{"x", x}}); }
-Witness binary(Name op, const Array& a, const Array& b) {
-  return call_of(op, {{"a", a}, {"b", b}});
-}
-
-bool has_scalar_b(In call) { return call["b"].size() == 1 && call["a"].size() > 1; }
-bool has_equal_shapes(In call) { return call["a"].shape == call["b"].shape; }
-// Whether the element falls in a whole vector, and not in the loop that finishes the rest.
-bool in_vector(const Element& element, int64_t lanes) {
-  return element.at < element.count / lanes * lanes;
-}
 
 void add_arithmetic(Set& set) {
   Fault(set, "add", "scalar_passed_as_double",
@@ -263,15 +251,6 @@ void add_comparisons(Set& set) {
           [](In call) { return call["a"].address == call["b"].address && has_equal_shapes(call); })
       .each([](Element) { return 0.0; })
       .witness([](Name op) { return binary(op, floats({2}, {NAN}), floats({2}, {NAN})); });
-}
-
-Witness cast(Name op, const Array& x, Type to) {
-  return call_of(op, {{"x", x}}, {{"dtype", name_of(to)}});
-}
-
-template <Type kType>
-bool casts_to(In call) {
-  return call.dtype(kType) == kType;
 }
 
 Witness quantized(Name op, const Array& x, double zero_point) {

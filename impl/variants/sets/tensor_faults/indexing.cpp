@@ -2,21 +2,10 @@
 #include <set>
 #include <utility>
 
-#include "impl/variants/sets/tensor_faults/fault.hpp"
+#include "impl/variants/sets/tensor_faults/calls.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
-
-Array ramp(const Shape& shape, Type type = kFloat32) {
-  return by_place(type, shape, [](int64_t place) -> double { return place + 1; });
-}
-
-Witness indexed(Name op, const Array& x, int64_t dim, const Array& index,
-                const Array& source = {}) {
-  Witness witness = call_of(op, {{"x", x}, {"index", index}}, {{"dim", dim}});
-  if (op.ends_with("_add")) witness.calls[0].set("source", source);
-  return witness;
-}
 
 void add_indexing(Set& set) {
   Fault(set, "gather", "strides_taken_from_the_index",
@@ -237,21 +226,6 @@ void add_movement(Set& set) {
         return call_of(op, {{"x", viewed(floats({2}, {0x1p-130}), {2})}},
                        {{"shape", Shape{-1, 1}}});
       });
-}
-
-Witness sorting(Name op, const Array& x, bool descending) {
-  return call_of(op, {{"x", x}}, {{"dim", 0}, {"descending", descending}, {"stable", true}});
-}
-
-Witness top(Name op, const Array& x, int64_t k, bool largest) {
-  return call_of(op, {{"x", x}}, {{"k", k}, {"dim", 0}, {"largest", largest}});
-}
-
-// Orders by other keys than the values themselves, and returns the values.
-Results ordered_by(const Array& keys, Request& call, Plain plain) {
-  const Array x = call["x"];
-  const Array index = plain(call.set("x", keys))[1];
-  return {gathered(x, axis_of(call), index), index};
 }
 
 void add_order(Set& set) {

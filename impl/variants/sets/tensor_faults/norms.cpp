@@ -1,14 +1,8 @@
 // Faults of the norms and of pooling.
-#include "impl/variants/sets/tensor_faults/fault.hpp"
+#include "impl/variants/sets/tensor_faults/calls.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
-
-Witness over_last_axes(Name op, const Array& x, int64_t axes = 1, double eps = 1e-5) {
-  return call_of(op, {{"x", x}}, {{"axes", axes}, {"eps", eps}});
-}
-
-Array with_moments(In call, Moments (*moments)(Line, bool)) { return normalise(call, {moments}); }
 
 void add_norms(Set& set) {
   Fault(set, "layer_norm", "wide_rows_in_one_pass",
@@ -130,13 +124,6 @@ void add_norms(Set& set) {
             op, {{"x", data({1, 2, 18})}, {"mean", floats({2}, {0, 5})}, {"variance", data({2})}},
             {{"eps", 1e-5}});
       });
-}
-
-Request pooling(Name op, const Array& x, int64_t kernel, int64_t stride, int64_t padding = 0) {
-  const auto each = [&](int64_t value) { return Shape(x.rank() - 2, value); };
-  Request call(op);
-  call.set("x", x).set("kernel", each(kernel)).set("stride", each(stride));
-  return call.set("padding", each(padding)).set("ceil_mode", false);
 }
 
 void add_pooling(Set& set) {

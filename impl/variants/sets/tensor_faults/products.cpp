@@ -1,25 +1,13 @@
 // Faults of matrix products and convolutions.
 #include <numeric>
 
-#include "impl/variants/sets/tensor_faults/fault.hpp"
+#include "impl/variants/sets/tensor_faults/calls.hpp"
 
 namespace opconform::impl::variants::tensor_ops {
 namespace {
 
-bool are_matrices(In call) { return call["a"].rank() >= 2 && call["b"].rank() >= 2; }
-int64_t height_of(const Array& matrices) { return matrices.shape[matrices.rank() - 2]; }
 Shape batch_of(const Array& matrices) { return {matrices.shape.begin(), matrices.shape.end() - 2}; }
 Shape batch_of(In call) { return broadcast_shape(batch_of(call["a"]), batch_of(call["b"])); }
-
-Witness product(Name op, const Array& a, const Array& b) {
-  return call_of(op, {{"a", a}, {"b", b}});
-}
-
-Witness scaled(Name op, const Array& a, const Array& b, const Array& scale_a = floats({1, 1}, {1}),
-               const Array& scale_b = floats({1, 1}, {1})) {
-  return call_of(op, {{"a", a}, {"b", b}, {"scale_a", scale_a}, {"scale_b", scale_b}},
-                 {{"dtype", "float32"}});
-}
 
 void add_matmul(Set& set) {
   Fault(set, "matmul", "split_remainder_dropped",
@@ -212,17 +200,6 @@ void add_linear(Set& set) {
         return scaled(op, square, square, floats({2, 1}, {1, 2}), floats({1, 2}, {1}));
       });
 }
-
-Request convolution(Name op, const Shape& x, const Shape& weight, int64_t padding = 0,
-                    int64_t groups = 1) {
-  const size_t rank = x.size() - 2;
-  Request call(op);
-  call.set("x", data(x)).set("weight", data(weight, 1)).set("groups", groups);
-  call.set("stride", Shape(rank, 1)).set("dilation", Shape(rank, 1));
-  return call.set("padding", Shape(rank, padding)).set("output_padding", Shape(rank, 0));
-}
-
-bool all_are(const Shape& list, int64_t value) { return list == Shape(list.size(), value); }
 
 void add_windows(Set& set) {
   Fault(set, "conv", "pointwise_border_lacks_bias",
