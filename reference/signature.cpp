@@ -321,6 +321,9 @@ Extents extents_of(const Signature& signature, const Call& call) {
     for (const Input& input : signature.inputs) {
       if ((input.along == 0 && input.role != Role::kNamedShape) || !call.has(input.name)) continue;
       const bool names_none = axis != nullptr && !call.has(axis->name);
+      require_specified(
+          axis == nullptr || names_none || input.along != 0 || call.tensor(input.name).rank() > 0,
+          "an axis is named beside a 0-d parameter");
       binder.relate(input, call.tensor(input.name).shape(),
                     names_none ? std::vector(named.size(), false) : named);
     }

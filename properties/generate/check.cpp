@@ -1,7 +1,9 @@
 #include "properties/generate/check.hpp"
 
 #include <fmt/core.h>
+
 #include <rapidcheck/Random.h>
+#include <algorithm>
 
 #include <memory>
 
@@ -28,7 +30,12 @@ std::string Check::name() const {
   return fmt::format("{}/{}/{}", setting.op->name, name_of(setting.dtype), kind.name);
 }
 
-std::vector<Check> checks_for(const Setting& setting) {
+std::vector<Check> checks_for(const Setting& given) {
+  Setting setting = given;
+  // The ops of set 1 never meet the types that came later.
+  std::erase_if(setting.backend_dtypes, [&](DType dtype) {
+    return setting.op->opset == 1 && std::ranges::count(set1_dtypes(), dtype) == 0;
+  });
   std::vector<Check> checks;
   for (const CheckKind& kind : setting.op->checks) {
     if (kind.opset > setting.opset || (kind.applies && !kind.applies(setting))) continue;

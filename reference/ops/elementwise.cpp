@@ -344,7 +344,7 @@ Signatures elementwise() {
     composite(kGelu, {data("x", "~"), word("approximate", {"none", "tanh"})}, [](const Call& call) {
       return call.get<std::string>("approximate") == "tanh" ? plain<gelu_by_tanh>(call) : plain<gelu>(call);
     }),
-    composite(kElu, {data("x", "~"), number("alpha", {1, 1.6732632423543772, 0.5})}, elu),
+    composite(kElu, {data("x", "~"), number("alpha", {1, 1.6732632423543772, -0.5})}, elu),
     op("isnan", one(), kGivesBool, [](auto* x) { return Range(is_nan(*x)); }),
     op("isfinite", one(), kGivesBool, [](auto* x) { return Range(x->has_finite()); }),
     op("add", two(), kIeee, [](auto* x) { return x[0] + x[1]; }, wrapping<std::plus<>>),

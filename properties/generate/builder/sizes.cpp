@@ -26,6 +26,9 @@ std::vector<Option> further_sizes(const Signature& signature) {
                      Size{.focus = {1, 1}, .second = {1, 1}, .others = {1, 1}, .is_0d = true}, 1, 0,
                      kAllOfShape | kAnyAxis | kFreeAxis | kOutputs | kStrides, true});
   }
+  // Tiles are often ordered in groups, whose last one may be partial.
+  if (multiplies(signature))
+    sizes.push_back(costly("many tiles", {{129, 300}, {33, 70}, {2, 3}, 0}));
   if (signature.in_role(Input::Role::kWindow) != nullptr) {
     sizes.push_back(
         costliest("image", {.focus = {1, 1},

@@ -100,7 +100,7 @@ class AttentionPainter {
 
   // Adds to each score, by way of the first elements.
   void shift_scores(bool slopes) {
-    const double reach = random_.pick({15.0, 100.0, 100.0, 800.0});
+    const double reach = random_.pick({15.0, 100.0, 100.0, 800.0, 1e5});
     const auto length = static_cast<double>(key_.length);
     const double root = std::sqrt(reach / scale_);
     for (int64_t i = 0; i < std::ssize(key_.values); i += key_.width) {

@@ -21,18 +21,6 @@ void add_matmul(Set& set) {
         return product(op, viewed(ramp({2, 2, 2}), {6, 2, 1}), data({2, 2}));
       });
 
-  Fault(set, "matmul", "zero_factors_skipped", "a zero in a skips its row of b, with any NaN in it")
-      .instead([](In call) {
-        const auto term = [](double a, double b) { return a == 0 ? 0 : a * b; };
-        return multiply(call, {[&](Line a, Line b) {
-                          return std::inner_product(a.begin(), a.end(), b.begin(), 0.0,
-                                                    std::plus<>(), term);
-                        }});
-      })
-      .witness([](Name op) {
-        return product(op, floats({1, 2}, {0, 1}), floats({2, 1}, {NAN, 1}));
-      });
-
   Fault(set, "matmul", "last_vector_overlaps",
         "with one column and a K above 64, the last vector of 8 steps back, and counts terms twice")
       .when([](In call) {
