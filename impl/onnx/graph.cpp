@@ -14,7 +14,8 @@ const std::map<int64_t, Type> kTypes{
     {TensorProto::FLOAT16, Type::kFloat16}, {TensorProto::BFLOAT16, Type::kBFloat16},
     {TensorProto::FLOAT, Type::kFloat32},   {TensorProto::DOUBLE, Type::kFloat64},
     {TensorProto::BOOL, Type::kBool},       {TensorProto::UINT8, Type::kUInt8},
-    {TensorProto::INT32, Type::kInt32},     {TensorProto::INT64, Type::kInt64}};
+    {TensorProto::INT32, Type::kInt32},     {TensorProto::INT64, Type::kInt64},
+    {TensorProto::INT8, Type::kInt8}};
 
 const std::map<std::string, std::string> kReductionKernels{{"ReduceMin", "reduce_min"},
                                                            {"ReduceMax", "reduce_max"},
