@@ -210,7 +210,7 @@ TEST(CaseFile, NamesTheFileAndThePlace) {
 
 TEST(CaseFile, RefusesMalformedTensors) {
   const std::vector<std::pair<std::string, std::string>> rows{
-      {R"("int8", "data": 1)", "unknown dtype 'int8'"},
+      {R"("int16", "data": 1)", "unknown dtype 'int16'"},
       {R"("int32", "data": [[1, 2], [3]])", "data[1]: has 1 items, where shape [2, 2] needs 2"},
       {R"("int32", "data": [[1], 2])", "data[1]: expected a list"},
       {R"("int32", "data": [1, [2]])", "data[1]: expected an integer"},

@@ -60,15 +60,14 @@ void add_squeezed(const Signature& signature, const Call& call, std::vector<Call
   }
 }
 
-// The first group alone.
-Call ungrouped(const Signature& signature, Call call, const Input& groups) {
-  const int64_t count = std::exchange(std::get<int64_t>(call.at(groups.name)), 1);
+Call with_first_groups(const Signature& signature, Call call, const Input& groups, int64_t kept) {
+  const int64_t count = std::exchange(std::get<int64_t>(call.at(groups.name)), kept);
   for (const Input& input : signature.inputs) {
     const size_t axis = input.axes.find_first_of("CO");
     if (axis == std::string::npos || !call.has(input.name)) continue;
     Tensor& tensor = call.tensor(input.name);
     const auto position = static_cast<int64_t>(axis);
-    tensor = tensor.take(position, first_positions(tensor.extent(position) / count));
+    tensor = tensor.take(position, first_positions(tensor.extent(position) / count * kept));
   }
   return call;
 }
@@ -107,8 +106,10 @@ std::vector<Call> simpler_calls(const Call& call) {
   const int64_t rank = call.tensor(signature.inputs[0].name).rank();
   for (const Input& input : signature.inputs) {
     const Value& value = call.at(input.name);
-    if (input.role == Role::kGroups && value != Value{int64_t{1}})
-      calls.push_back(ungrouped(signature, call, input));
+    for (int64_t kept = 1; input.role == Role::kGroups && kept < std::get<int64_t>(value);
+         kept *= 2) {
+      calls.push_back(with_first_groups(signature, call, input, kept));
+    }
     for (const Value& plainer : plainer_values(input, value, rank)) {
       if (plainer != value) calls.emplace_back(call).at(input.name) = plainer;
     }

@@ -68,7 +68,7 @@ TEST(Conditions, AreDecidedFromTheCase) {
 }
 
 TEST(Conditions, AMistypedOneIsRefused) {
-  for (const char* text : {"", "not", "nans", "n > 4", "n >= many", "n >= -1", "weight given",
+  for (const char* text : {"", "not", "nans", "n > 4", "n >= many", "n >= -1", "pseudo given",
                            "x = 1", "dtyp = float16", "n >= 99999999999999999999"}) {
     EXPECT_THROW(Condition::parse(text), UserError) << text;
   }
@@ -79,10 +79,13 @@ TEST(Conditions, SomeGeneratedCaseMeetsEachNamedOne) {
   const Declaration all =
       Declaration::parse(R"({"strided": true, "any_strides": true, "validates": true})");
   std::set<std::string> met;
-  for (const char* op : {"reduce_max", "spline_basis", "spline_weighting", "cluster_epoch"}) {
-    const Setting setting{&op_named(op), DType::kFloat32, all.contract_for(op),
-                          all_dtypes(),  Effort::kQuick,  {},
-                          kLatestOpSet};
+  for (const char* op :
+       {"reduce_max", "spline_basis", "spline_weighting", "cluster_epoch", "conv", "add"}) {
+    const Setting setting{
+        &op_named(op),        std::string_view(op) == "add" ? DType::kInt64 : DType::kFloat32,
+        all.contract_for(op), all_dtypes(),
+        Effort::kQuick,       {},
+        kLatestOpSet};
     for (const Check& check : checks_for(setting)) {
       for (int index = 0; index < check.count; ++index) {
         met.merge(Facts::of(generate_case(check, kDefaultSeed, index), all).statements);

@@ -220,9 +220,7 @@ Wide Calculator::last_place(Wide value) const {
           ? magnitude
           : std::bit_cast<double>(std::bit_cast<uint64_t>(static_cast<double>(magnitude)) &
                                   kExponent);
-  // The conversion may have rounded up to a power of two.
-  return std::max((binade > magnitude ? binade / 2 : binade) * epsilon,
-                  step.may_flush ? step.finest * epsilon : step.finest);
+  return std::max(binade * epsilon, step.may_flush ? step.finest * epsilon : step.finest);
 }
 
 Wide Calculator::relative_error(Function function) const {
@@ -242,7 +240,11 @@ Range Calculator::within_budget(Function function, Wide a, Wide b) const {
     radius += place / 4;
   // The hardware's own error could decide so tight a budget, but only beside a tie.
   const auto is_near_tie = [&](Wide end) {
-    return std::abs(end / place - std::floor(end / place) - 0.5) < 0x1p-7;
+    // Just below a power of two the places are half as long.
+    const Wide places =
+        end / place *
+        (std::abs(end) < std::ldexp(place, step.precision - 1) && place > step.finest ? 2 : 1);
+    return std::abs(places - std::floor(places) - 0.5) < 0x1p-7;
   };
   if (ulps < 2 && !is_precise_ && (is_near_tie(value - radius) || is_near_tie(value + radius))) {
     value = Precise(a).apply(function, b).wide();

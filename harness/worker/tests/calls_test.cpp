@@ -54,7 +54,8 @@ TEST_P(Calls, EveryKindOfArgumentArrives) {
 TEST_P(Calls, EveryBitPatternComesBack) {
   Worker worker(spec());
   for (const DType dtype : all_dtypes()) {
-    if (is_python() && dtype == DType::kBFloat16) continue;
+    // NumPy alone lacks these.
+    if (is_python() && (dtype == DType::kBFloat16 || is_float8(dtype))) continue;
     // The larger spans several socket buffers. Both hold the poison of the narrow types.
     for (const Shape& shape : {Shape{0, 3}, Shape{256, 256}, Shape{3, 100'000}}) {
       Tensor x(dtype, shape);
