@@ -102,7 +102,7 @@ std::vector<Narrow> kinds_of_value(Reducer reducer) {
        "Values from the whole range of the type, and values one bit apart.",
        {{27, few_and_up_to(600, 3000), {far}},
         {selects(reducer) ? 18 : 0, {rows({17, 316}, {kLandmarks, kLandmarks})}, {far}},
-        {3, {rows(past(k2To16 / 2), {2, 2}, kHighest)}, {far}}},
+        {3, {rows(past(k2To16 / 2), {2, 2}, kHigh)}, {far}}},
        true,
        [](const Setting& setting) { return setting.dtype != DType::kBool; }},
       {"precision",
@@ -116,7 +116,7 @@ std::vector<Narrow> kinds_of_value(Reducer reducer) {
        {{40,
          {rows(at(2), {48, 48}), rows({2, 9}, {48, 48}), rows(at(64), {48, 48}),
           rows(past(64), {48, 48}), rows(at(4096), {8, 8}), rows(past(4096), {8, 8}),
-          rows(at(k2To16), {2, 2}, kHighest), threaded()[0]},
+          rows(at(k2To16), {2, 2}, kHigh), threaded()[0]},
          {values(rounding_ties)}}},
        sums,
        on_reals},
@@ -168,7 +168,7 @@ std::vector<Narrow> kinds_of_length(Reducer reducer) {
       // Tiled kernels start where neither side is short.
       {"wide",
        "More than 65,536 outputs, and many terms in many outputs.",
-       {{3, {{.axes = {{'*', past(k2To16)}}, .others = {2, 2}, .cost = kHighest}}, {three}},
+       {{3, {{.axes = {{'*', past(k2To16)}}, .others = {2, 2}, .cost = kHigh}}, {three}},
         {3, {{{{'#', {65, 1100}}, {'*', {65, 140}}}}}, {three}},
         {2, {{.axes = {{'#', past(1024)}, {'*', past(1024)}}, .cost = kHighest}}, {three}}}},
       // A power of two wraps a counter to zero, and lets a mean be exact with no term zero.
@@ -225,7 +225,7 @@ void fill_with(Call& call, double even, double odd) {
 CheckKind strided(const Scale& medium) {
   const CallGenerator dense = calls_of({{25, {small()}, {every_placement_to(4)}},
                                         {20, {medium}},
-                                        {5, {rows(past(k2To16 / 4), {4, 4}, kHighest)}}});
+                                        {5, {rows(past(k2To16 / 4), {4, 4}, kHigh)}}});
   const Part broadcast{
       10, {rows({300, 640}, {4, 8})}, {placed({"#*#"}), {"layout", {View::kBroadcast}}}};
   return followed_by(strided_check(50, dense), broadcast.cases, single(calls_of({broadcast})));
@@ -234,7 +234,7 @@ CheckKind strided(const Scale& medium) {
 // Only a long reduction is likely to keep scratch space or flags between calls. A stale flag or
 // extreme shows only where it would change the answer, so each comes both ways.
 CheckKind sequence(Reducer reducer, const Scale& medium) {
-  Scale large = rows(past(k2To16 / 2), {2, 2}, kHighest);
+  Scale large = rows(past(k2To16 / 2), {2, 2}, kHigh);
   large.pins = {placed({"", "#", "*#", "#*"})};
   CheckKind kind = sequence_check(12, calls_of({{12, {small(), medium, large, small()}}}));
   if (adds(reducer)) return kind;

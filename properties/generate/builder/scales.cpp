@@ -38,7 +38,7 @@ Scales doublings(int64_t first, int64_t last, double share) {
   return scales;
 }
 
-Scales threaded() { return {rows(past(k2To16), {2, 2}, Cost::kHighest)}; }
+Scales threaded() { return {rows(past(k2To16), {2, 2}, Cost::kHigh)}; }
 
 Pin every_placement_to(int rank) {
   Pin pin{"placement"};
