@@ -19,17 +19,26 @@ from typing import Any, Dict
 import numpy as np
 from numpy.typing import NDArray
 
-try:
-    import ml_dtypes
 
-    BFLOAT16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-except ImportError:
-    BFLOAT16 = np.dtype([("bfloat16", "<u2")])  # the bits, since NumPy has no such type
+def _extra_type(name: str, bits: str) -> np.dtype[Any]:
+    """A type that NumPy lacks: that of ml_dtypes, or else its bits."""
+    try:
+        import ml_dtypes
+    except ImportError:
+        return np.dtype([(name, bits)])
+    return np.dtype(getattr(ml_dtypes, name))
+
+
+BFLOAT16 = _extra_type("bfloat16", "<u2")
+FLOAT8_E4M3FN = _extra_type("float8_e4m3fn", "u1")
+FLOAT8_E5M2 = _extra_type("float8_e5m2", "u1")
 
 _FORMAT = 1
-_NUMPY_TYPES = ("float32", "float16", "float64", "bool", "uint8", "int32", "int64")
+_NUMPY_TYPES = ("float32", "float16", "float64", "bool", "int8", "uint8", "int32", "int64")
 _DTYPES: dict[str, np.dtype[Any]] = {name: np.dtype(name) for name in _NUMPY_TYPES}
-_DTYPES["bfloat16"] = BFLOAT16
+_DTYPES.update(bfloat16=BFLOAT16, float8_e4m3fn=FLOAT8_E4M3FN, float8_e5m2=FLOAT8_E5M2)
+# Fraction bits, the exponent of the least normal value, and the codes of an overflow and of NaN.
+_FLOAT8 = {"float8_e4m3fn": (3, -6, 0x7F, 0x7F), "float8_e5m2": (2, -14, 0x7C, 0x7E)}
 _REPLY_KEYS = ("outputs", "refused", "unsupported", "misbehaved", "crashed", "timed_out", "log")
 
 Array = NDArray[Any]
@@ -61,6 +70,17 @@ def _to_bfloat16(values: Array) -> Array:
     return (rounded.view(np.uint32) >> 16).astype(np.uint16).view(BFLOAT16)
 
 
+def _to_float8(values: Array, dtype: str) -> Array:
+    fraction_bits, least, overflow, nan = _FLOAT8[dtype]
+    sizes = np.fmin(np.abs(values), 2.0**17)
+    exponents = np.frexp(np.maximum(sizes, 2.0**least))[1] - 1
+    # A significand that rounds up to 2 carries into the exponent's bits.
+    codes = np.rint(np.ldexp(sizes, fraction_bits - exponents))
+    codes += (exponents - least) << fraction_bits
+    codes = np.where(np.isnan(values), nan, np.minimum(codes, overflow))
+    return (codes + 0x80 * np.signbit(values)).astype(np.uint8).view(_DTYPES[dtype])
+
+
 def _integer(value: Any) -> int:
     text = _name(str(value))
     return int(text == "true") if text in ("true", "false") else int(Decimal(text))
@@ -71,6 +91,8 @@ def _elements(values: Array, dtype: str) -> Array:
         return np.array([_integer(value) for value in values], dtype)
     parse = float if dtype == "float64" else _rounded_to_odd
     reals = np.array([parse(value) for value in values], np.float64)
+    if dtype in _FLOAT8:
+        return _to_float8(reals, dtype)
     with np.errstate(over="ignore"):
         return _to_bfloat16(reals) if dtype == "bfloat16" else reals.astype(dtype)
 

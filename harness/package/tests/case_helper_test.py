@@ -83,8 +83,8 @@ class CaseHelper(Workplace):
         transposed, payload = opconform_cases.load(case.path).calls[0].outputs
         self.assertEqual(transposed.view(np.uint16).tolist(), [[0x3F80, 0x4040], [0x4000, 0x4080]])
         self.assertEqual(payload.tobytes(), nan.tobytes())
-        with self.assertRaisesRegex(TypeError, "int8"):
-            case.calls[0].answer(np.int8(1))
+        with self.assertRaisesRegex(TypeError, "type int16"):
+            case.calls[0].answer(np.int16(1))
 
     def test_a_failed_save_leaves_the_file(self):
         case = self.load('{"dtype": "float32", "data": [1]}')
