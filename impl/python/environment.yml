@@ -4,11 +4,11 @@ channels:
 dependencies:
   - python=3.11
   - numpy=2.4.6
-  - ml_dtypes
+  - ml_dtypes=0.5.4
   - pytorch=2.7.1=cpu*
   - pytorch_spline_conv=1.2.2=cpu*
   - pytorch_geometric=2.7.0
   - onnxruntime=1.26.0=*cpu*
-  - onnx
+  - onnx=1.20.0
   - mpmath
   - pytest

@@ -1,19 +1,16 @@
-"""NumPy as a backend: its own reductions and generators, and splines written in it."""
+"""NumPy as a backend: its own ops where it has them, and the others written in it."""
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 import numpy as np
+import numpy_elementwise
+import numpy_indexing
+import numpy_layers
 import numpy_splines as splines
+from array_conventions import DTYPES, wide
 from numpy_splines import Array, Spline
-
-DTYPES = ["float32", "float16", "float64", "bool", "uint8", "int32", "int64"]
-with contextlib.suppress(ImportError):
-    import ml_dtypes
-
-    DTYPES.insert(2, np.dtype(ml_dtypes.bfloat16).name)
 
 GENERATORS = {"pcg64": np.random.PCG64, "philox": np.random.Philox, "mt19937": np.random.MT19937}
 
@@ -26,10 +23,6 @@ def axes(x: Array, dims: list[int] | None) -> tuple[int, ...] | None:
 def sum_type(x: Array, dtype: str | None) -> str | None:
     """NumPy would sum uint8 in uint64."""
     return dtype or ("int64" if x.dtype.kind in "biu" else None)
-
-
-def wide(array: Array) -> Array:
-    return array.astype(np.float64)
 
 
 def values_within(dtype: np.dtype[Any], low: float, high: float) -> tuple[Array, Array]:
@@ -194,3 +187,9 @@ class Backend:
         if bias is not None:
             grads.append(grad_out.sum(0))
         return tuple(grad.astype(dtype) for grad in grads)
+
+
+for family in (numpy_elementwise, numpy_layers, numpy_indexing):
+    for op, function in family.OPS.items():
+        # Overflow and NaN are results here, not causes for a warning.
+        setattr(Backend, op, staticmethod(np.errstate(all="ignore")(function)))

@@ -6,33 +6,23 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
-from onnx import NodeProto, helper
+import onnxruntime_elementwise
+import onnxruntime_indexing
+import onnxruntime_layers
+from array_conventions import DTYPES, Array, Function
+from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
+from onnxruntime_nodes import NodeRunner, model_of, onnx_type
 
-Array = NDArray[Any]
 CPU = "CPUExecutionProvider"
-OPSET = helper.make_opsetid("", 20)
-
-
-def onnx_type(dtype: str | np.dtype[Any]) -> int:
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-
-
-def model_of(nodes: list[NodeProto], inputs: dict[str, Array]) -> bytes:
-    declared = [
-        helper.make_tensor_value_info(name, onnx_type(array.dtype), array.shape)
-        for name, array in inputs.items()
-    ]
-    graph = helper.make_graph(nodes, "op", declared, [helper.make_empty_tensor_value_info("out")])
-    return helper.make_model_gen_version(graph, opset_imports=[OPSET]).SerializeToString()
 
 
 class Backend:
     name = "onnxruntime"
     version = onnxruntime.__version__
-    dtypes = ("float32", "float16", "float64", "bool", "uint8", "int32", "int64")
+    # Its CPU provider does no arithmetic in bfloat16.
+    dtypes = [name for name in DTYPES if name != "bfloat16"]
 
     def __init__(self, provider: str = CPU, threads: str = "1") -> None:
         providers = onnxruntime.get_available_providers()
@@ -139,3 +129,15 @@ class Backend:
         if provider not in session.get_providers():
             raise RuntimeError(f"the provider {provider} did not start")
         return session
+
+
+def method_of(function: Function) -> Function:
+    def method(self: Backend, **arguments: Any) -> Any:
+        return function(NodeRunner(self._session), **arguments)
+
+    return method
+
+
+for family in (onnxruntime_elementwise, onnxruntime_layers, onnxruntime_indexing):
+    for op, function in family.OPS.items():
+        setattr(Backend, op, method_of(function))

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 from types import ModuleType
 from typing import Any, Tuple
 
 import numpy as np
 import torch
+import torch_elementwise
+import torch_indexing
+import torch_layers
+from array_conventions import DTYPES
 from torch_runner import Array, Function, Runner
-
-DTYPES = ["float32", "float16", "float64", "bool", "uint8", "int32", "int64"]
-with contextlib.suppress(ImportError):
-    import ml_dtypes
-
-    DTYPES.insert(2, np.dtype(ml_dtypes.bfloat16).name)
 
 Arrays = Tuple[Array, ...]
 
@@ -49,16 +46,20 @@ def count_nonzero(x: torch.Tensor, dim: list[int] | None, keepdim: bool) -> torc
     return counts
 
 
+def method_of(function: Function) -> Function:
+    def method(self: Backend, **arguments: Any) -> Arrays:
+        return self.runner.results(function, arguments)
+
+    return method
+
+
 def reduction(function: Function) -> Function:
     """The Backend method that calls function(x, dim, keepdim[, dtype])."""
 
     def apply(x: torch.Tensor, dims: list[int] | None, keepdim: bool, dtype: str | None) -> Any:
         return function(x, dims, keepdim, **({"dtype": getattr(torch, dtype)} if dtype else {}))
 
-    def method(self: Backend, **arguments: Any) -> Arrays:
-        return self.runner.results(apply, arguments)
-
-    return method
+    return method_of(apply)
 
 
 def uniform(
@@ -74,7 +75,7 @@ def uniform_like(x: torch.Tensor, dtype: str | None, low: float, high: float) ->
 class Backend:
     name = "torch"
     version = torch.__version__
-    dtypes = DTYPES
+    dtypes = [name for name in DTYPES if hasattr(torch, name)]
 
     def __init__(
         self, device: str = "cpu", threads: str | None = None, wrap: str | None = None
@@ -141,3 +142,8 @@ class Backend:
         # The op is linear in each input, so its gradient is the same at zero as anywhere.
         arguments = {**arguments, name: np.zeros(shape, grad_out.dtype)}
         return self.runner.gradients(spline_op("spline_weighting"), arguments, grad_out, [name])
+
+
+for family in (torch_elementwise, torch_layers, torch_indexing):
+    for op, function in family.OPS.items():
+        setattr(Backend, op, method_of(function))

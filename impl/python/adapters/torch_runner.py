@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 import torch
+from array_conventions import ML_DTYPES
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -42,8 +43,9 @@ def signature_of(
 def to_torch(array: Array, device: torch.device) -> torch.Tensor:
     if min(array.strides, default=0) < 0:
         raise NotImplementedError("PyTorch has no reversed views")
-    if array.dtype.name == "bfloat16":
-        tensor = torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    if array.dtype.name in ML_DTYPES:
+        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        tensor = bits.view(getattr(torch, array.dtype.name))
     else:
         tensor = torch.from_numpy(array)
     # Moving a view would make it contiguous, so the memory under it is moved.
@@ -53,8 +55,9 @@ def to_torch(array: Array, device: torch.device) -> torch.Tensor:
 
 def to_numpy(tensor: torch.Tensor) -> Array:
     tensor = tensor.detach().cpu()
-    if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view("bfloat16")
+    name = str(tensor.dtype).rpartition(".")[2]
+    if name in ML_DTYPES:
+        return tensor.view(torch.int16 if name == "bfloat16" else torch.int8).numpy().view(name)
     return tensor.numpy()
 
 
