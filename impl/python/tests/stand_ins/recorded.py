@@ -1,0 +1,25 @@
+"""A backend that answers each call with the outputs that a folder of case files holds for it."""
+
+from pathlib import Path
+
+import numpy as np
+import opconform_cases
+from array_conventions import DTYPES
+
+
+def key_of(op, args):
+    def plain(value):
+        is_array = isinstance(value, np.ndarray)
+        return (value.dtype.name, value.shape, value.tobytes()) if is_array else value
+
+    return repr((op, sorted((name, plain(value)) for name, value in args.items())))
+
+
+class Backend:
+    dtypes = DTYPES
+
+    def __init__(self, folder):
+        calls = [opconform_cases.load(file).calls[0] for file in Path(folder).glob("*.json")]
+        self._outputs = {key_of(call.op, call.args): call.outputs for call in calls}
+        for op in {call.op for call in calls}:
+            setattr(self, op, lambda op=op, **args: tuple(self._outputs[key_of(op, args)]))
