@@ -166,6 +166,10 @@ class CommandLine {
     setting("--seed", "N|random", "The seed of every case (default: 1)", "seed");
   }
 
+  void large_option() {
+    flag("--large", "Add the kind `large`: every float32 input of each function", request_.large);
+  }
+
   void shard_option() {
     option("--shard", "I/N", "Only part I of N, counted from 1",
            [this](const std::string& text) { request_.shard = shard_from(text); });
@@ -207,6 +211,7 @@ class CommandLine {
     gate_options();
     selection_options();
     case_options();
+    large_option();
     shard_option();
     jobs_option();
     setting("--max-shapes", "N", "The most distinct shapes that one check sends", "max_shapes");
@@ -225,6 +230,7 @@ class CommandLine {
     gate_options();
     selection_options();
     case_options();
+    large_option();
     shard_option();
     option("--json", "[FILE]", "As JSON, to FILE or the standard output",
            [this](const std::string& path) { list_json_ = path.empty() ? "-" : path; })
@@ -302,6 +308,7 @@ class CommandLine {
               require_writable({selftest_.json});
               selftest_.seed = request_.search().seed;
               selftest_.effort = request_.effort();
+              selftest_.opset = request_.flags.opset.value_or(kLatestOpSet);
               selftest_.jobs = request_.jobs;
               return run_selftest(selftest_);
             });
@@ -311,6 +318,7 @@ class CommandLine {
            [this](const std::string& text) {
              selftest_.only = one_of(text, {"faulty", "correct"});
            });
+    setting("--opset", "N", "The op set whose checks are run (default: the latest)", "opset");
     case_options();
     option("--seeds", "N", "How many seeds, counting up from --seed",
            [this](const std::string& text) { selftest_.seeds = count_from(text, 1); });

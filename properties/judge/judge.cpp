@@ -48,7 +48,8 @@ Verdict judge_call(const Call& call, const Reply& reply, const Contract& contrac
   if (reply.status == kMisbehaved)
     return with_backend_text(Outcome::kFail, "misbehaved", "", reply);
   if (const auto reason = why_invalid(call, contract)) {
-    if (reply.status == kUnsupported) return {Outcome::kInconclusive, "invalid", {*reason}};
+    if (reply.status == kUnsupported || !breaks_a_rule(call, contract))
+      return {Outcome::kInconclusive, "invalid", {*reason}};
     return judge_invalid(op, call, reply, contract, *reason);
   }
   if (reply.status == kUnsupported) {
@@ -106,6 +107,23 @@ std::optional<std::string> why_invalid(const Call& call, const Contract& contrac
   } catch (const InvalidInput& error) {
     return error.what();
   }
+}
+
+bool breaks_a_rule(const Call& call, const Contract& contract) {
+  try {
+    op_named(call.op).validate(call, contract);
+    return false;
+  } catch (const Unspecified&) {
+    return false;
+  } catch (const InvalidInput&) {
+    return true;
+  }
+}
+
+bool is_valid(const Case& test, const Declaration& declaration) {
+  return std::ranges::none_of(test.calls, [&](const Call& call) {
+    return why_invalid(call, declaration.contract_of(call)).has_value();
+  });
 }
 
 Case fitted_to(Case test, const Declaration& declaration) {

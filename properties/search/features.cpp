@@ -44,7 +44,8 @@ void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) 
   if (bytes == 8) return add_special_values<uint64_t>(tensor, features);
   if (bytes == 4) return add_special_values<uint32_t>(tensor, features);
   if (bytes == 2) return add_special_values<uint16_t>(tensor, features);
-  add_special_values<uint8_t>(tensor, features);
+  // float16 holds every float8, and has its infinities where this looks for them.
+  add_special_values<uint16_t>(tensor.as(DType::kFloat16), features);
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ std::set<std::string> features_of(const Case& test, const Declaration& declarati
     for (const Axis& axis : axes_of(call)) {
       for (const int64_t mark : {1 << 20, 1 << 16, 1 << 12, 1 << 8}) {
         if (axis.extent <= mark) continue;
-        features.insert(fmt::format("{} > {}", axis.name, mark));
+        features.insert(fmt::format("{} > {}", axis.name.substr(0, axis.name.find('=')), mark));
         break;
       }
     }

@@ -1,6 +1,7 @@
 // What is sent to a backend, what comes back, and what the judge makes of it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,31 @@ enum class Outcome {
 
 inline bool is_failure(Outcome outcome) { return outcome >= Outcome::kFail; }
 
+// How far a function's results were from its true values.
+struct FunctionErrors {
+  struct Worst {
+    double ulps = 0;      // of the result's type
+    double absolute = 0;  // the largest, which may be another element's
+    std::vector<double> inputs;
+  };
+  // Inputs past these exponents count as the last binade on their side.
+  static constexpr int kLeastExponent = -24;
+  static constexpr int kGreatestExponent = 16;
+  // From 1 for the least binade, negative for a negative value, and 0 for zero.
+  static int binade_of(double input);
+
+  // By the sign and the binade of the first input, in the order of their values.
+  std::map<int, Worst> by_binade;
+  double budget = 0;  // in the same ulps, or 0 if it follows from other functions'
+
+  void merge(const FunctionErrors& other);
+  // There must be one.
+  const Worst& worst() const;
+  // Whether there is an error of over one place, and each leaves half the type's bits right, in
+  // relative or in absolute terms. A larger one is a fault that no budget should cover.
+  bool is_inaccuracy(DType real) const;
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kPass;
   // A word or two for the way it failed, such as "value" or "shape". Shrinking keeps it.
@@ -62,6 +88,7 @@ struct Verdict {
   int64_t terms = 0;       // in all elements
   // For plots: samples in equal bins of a random op's range.
   std::vector<int64_t> histogram;
+  FunctionErrors errors;
 
   static Verdict failure(std::string cause, std::string line) {
     return {Outcome::kFail, std::move(cause), {std::move(line)}};
