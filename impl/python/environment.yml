@@ -12,3 +12,10 @@ dependencies:
   - onnx=1.20.0
   - mpmath
   - pytest
+  # mmasim compiles a few lines of C++ through these, when it is first imported.
+  - ninja
+  - setuptools
+  - pip
+  # Installed without its dependencies. It asks for torch 2.9, and runs on the one above.
+  - pip:
+      - mmasim==2.1.1

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from array_conventions import Array, Function, Ops
-from onnxruntime_nodes import NodeRunner, onnx_type
+from onnxruntime_nodes import NodeRunner, onnx_type, real_attribute
 
 _SAME_NAME = ["abs", "neg", "sign", "relu", "floor", "ceil", "round", "sqrt", "reciprocal", "exp"]
 _SAME_NAME += ["log", "sin", "cos", "tan", "tanh", "erf", "sigmoid", "softplus"]
@@ -36,6 +37,10 @@ def remainder(run: NodeRunner, a: Array, b: Array) -> Array:
 
 def clamp(run: NodeRunner, x: Array, min: Array | None, max: Array | None) -> Array:
     if all(bound is None or bound.ndim == 0 for bound in (min, max)):
+        if x.dtype.kind == "f":
+            # In ONNX, a bound that is left out is the largest finite value.
+            min = np.array(-np.inf, x.dtype) if min is None else min
+            max = np.array(np.inf, x.dtype) if max is None else max
         return run("Clip", x, min, max)
     # Clip takes only scalar bounds, and ONNX defines it as these two.
     raised = x if min is None else run("Max", x, min)
@@ -58,7 +63,7 @@ OPS: Ops = {
     "shift_left": binary("BitShift", direction="LEFT"),
     "shift_right": binary("BitShift", direction="RIGHT"),
     "gelu": lambda run, x, approximate: run("Gelu", x, approximate=approximate),
-    "elu": lambda run, x, alpha: run("Elu", x, alpha=float(alpha)),
+    "elu": lambda run, x, alpha: run("Elu", x, alpha=real_attribute(alpha, x)),
     "prelu": lambda run, x, slope: run("PRelu", x, slope),
     "remainder": remainder,
     "ne": lambda run, a, b: run("Not", run("Equal", a, b)),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from array_conventions import Array, Function, Ops, scalar_as_row
-from onnxruntime_nodes import NodeRunner, int64s, onnx_type
+from onnxruntime_nodes import NodeRunner, int64s, onnx_type, real_attribute
 
 ATTRIBUTES = {
     "kernel": "kernel_shape",
@@ -61,7 +61,7 @@ def attention(
     if mask is not None:
         # ONNX would pad a mask's last axis with removed keys, where we broadcast it.
         mask = np.broadcast_to(mask, (*mask.shape[:-1], key.shape[2]))
-    scale = None if scale is None else float(scale)
+    scale = None if scale is None else real_attribute(scale, query)
     return run("Attention", query, key, value, mask, is_causal=causal, scale=scale)
 
 
@@ -72,7 +72,8 @@ def given_or(tensor: Array | None, neutral: int, shape: tuple[int, ...], like: A
 
 def statistics(x: Array, eps: float) -> dict[str, Any]:
     """By default, ONNX would find the mean and the variance of float64 in float32."""
-    return {"epsilon": float(eps), "stash_type": onnx_type(np.promote_types(x.dtype, "float32"))}
+    arithmetic = np.promote_types(x.dtype, "float32")
+    return {"epsilon": real_attribute(eps, x), "stash_type": onnx_type(arithmetic)}
 
 
 def norm_of_last(op_type: str) -> Function:
@@ -103,7 +104,7 @@ def batch_norm(
     run: NodeRunner, x: Array, mean: Array, variance: Array, eps: float, **affine: Any
 ) -> Array:
     inputs = (x, *per_channel(x, **affine), mean, variance)
-    return run("BatchNormalization", *inputs, epsilon=float(eps))
+    return run("BatchNormalization", *inputs, epsilon=real_attribute(eps, x))
 
 
 OPS: Ops = {

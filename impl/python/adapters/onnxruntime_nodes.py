@@ -30,6 +30,13 @@ def int64s(values: Any) -> Array:
     return np.array(values, np.int64)
 
 
+def real_attribute(value: float, data: Array) -> float:
+    """ONNX holds it in float32, which is a rounding to the arithmetic type for all but float64."""
+    if data.dtype == np.float64 and float(np.float32(value)) != value:
+        raise NotImplementedError(f"an attribute of ONNX cannot hold {value}")
+    return float(value)
+
+
 def model_of(nodes: list[NodeProto], inputs: dict[str, Array], opset: int = 20) -> bytes:
     """Its outputs are those of the last node."""
     declared = [

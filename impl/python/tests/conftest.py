@@ -1,5 +1,5 @@
 import sys
 
-from gating import ADAPTERS
+from gating import ADAPTERS, HELPERS
 
-sys.path.append(str(ADAPTERS))
+sys.path += [str(ADAPTERS), str(HELPERS)]

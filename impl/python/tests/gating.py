@@ -10,6 +10,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[3]
 GATES = ROOT / "impl/python/gates"
 ADAPTERS = ROOT / "impl/python/adapters"
+HELPERS = ROOT / "golden/python"
 TESTS = Path(__file__).resolve().parent
 # Idle threads must not spin while other workers need the cores.
 ENVIRONMENT = {"OMP_WAIT_POLICY": "passive", **os.environ}
@@ -28,7 +29,7 @@ def opconform(folder, *arguments, python=sys.executable, **variables):
     """Runs in `folder`, where the failures and the report are written."""
     report = folder / "report.json"
     report.unlink(missing_ok=True)
-    flags = ["--json", report] if arguments[0] == "run" else []
+    flags = ["--json", report] if arguments[0] in ("run", "replay") else []
     done = subprocess.run(
         [ROOT / "build/bin/opconform", *arguments, "--python", python, *flags],
         cwd=folder,

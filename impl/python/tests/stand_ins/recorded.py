@@ -1,6 +1,4 @@
-"""A backend that answers each call with the outputs that a folder of case files holds for it."""
-
-from pathlib import Path
+"""A backend that answers each call with the outputs that a case file holds for it."""
 
 import numpy as np
 import opconform_cases
@@ -18,8 +16,8 @@ def key_of(op, args):
 class Backend:
     dtypes = DTYPES
 
-    def __init__(self, folder):
-        calls = [opconform_cases.load(file).calls[0] for file in Path(folder).glob("*.json")]
+    def __init__(self, case):
+        calls = opconform_cases.load(case).calls
         self._outputs = {key_of(call.op, call.args): call.outputs for call in calls}
         for op in {call.op for call in calls}:
             setattr(self, op, lambda op=op, **args: tuple(self._outputs[key_of(op, args)]))
