@@ -51,15 +51,37 @@ def test_torchs_dot_product_rounds_each_term():
     assert (a[None] @ b, a @ b) == (2**-14, 0)
 
 
+def test_torchs_product_with_a_strided_vector_rounds_each_term():
+    a, b = bfloat16([1 + 2**-7, -1], [0, 0]), bfloat16(1 + 2**-7, 0, 1 + 2**-6)[::2]
+    assert ((a @ b.contiguous())[0], (a @ b)[0]) == (2**-14, 0)
+
+
+def test_torchs_attention_to_few_keys_loses_a_nan():
+    query, few, many = torch.full([1] * 4, math.nan), torch.ones([1] * 4), torch.ones(1, 1, 32, 1)
+    assert functional.scaled_dot_product_attention(query, many, many).isnan()
+    assert functional.scaled_dot_product_attention(query, few, few) == 0
+
+
+def test_torchs_group_norm_of_channels_last_loses_the_variance():
+    x = torch.tensor([[[[9999.0, 10001.0]]] * 2])
+    assert torch.group_norm(x, 1).max() == pytest.approx(1, abs=1e-3)
+    assert torch.group_norm(x.contiguous(memory_format=torch.channels_last), 1).max() > 300
+
+
 def test_torchs_batch_norm_of_a_view_rounds_its_scale():
-    inputs, ones = (bfloat16([3, 3]), bfloat16(0, 0), bfloat16(7, 7)), bfloat16(1).expand(2)
-    assert functional.batch_norm(*inputs, ones.contiguous())[0, 0] == 1.1328125
-    assert functional.batch_norm(*inputs, ones)[0, 0] == 1.140625
+    x, mean, variance = bfloat16([3, 3]), bfloat16(0, 0), bfloat16(7).expand(2)
+    assert functional.batch_norm(x, mean, variance.contiguous())[0, 0] == 1.1328125
+    assert functional.batch_norm(x, mean, variance)[0, 0] == 1.140625
 
 
 @pytest.mark.parametrize("slope", [math.inf, math.nan])
 def test_torchs_prelu_multiplies_zero_by_the_slope(slope):
     assert torch.prelu(torch.zeros(1), torch.tensor([slope])).isnan()
+
+
+def test_torch_quantizes_a_huge_value_to_the_wrong_end():
+    x = torch.tensor([2.0**30, 2.0**31])
+    assert torch.quantize_per_tensor(x, 1.0, 128, torch.quint8).int_repr().tolist() == [255, 0]
 
 
 def test_torch_refuses_to_quantize_channels_last_along_the_last_axis():

@@ -96,6 +96,14 @@ def test_an_empty_integer_product_is_left_unwritten():
     assert any(product(1).all() and product(0).any() for _ in range(10))
 
 
+def test_a_single_causal_query_sees_every_key():
+    def first_result(queries):
+        inputs = np.ones([1, 1, queries, 1], f32), f32([[[[0], [0]]]]), f32([[[[1], [3]]]])
+        return node("Attention", *inputs, is_causal=1)[0, 0, 0, 0]
+
+    assert (first_result(2), first_result(1)) == (1, 2)
+
+
 def test_attention_finds_its_default_scale_in_float32():
     inputs = f64([[[[1, 1]]]]), f64([[[[0, 0], [0, 1]]]]), f64([[[[0], [1]]]])
     error = node("Attention", *inputs).item() - 1 / (1 + np.exp(-(0.5**0.5)))
