@@ -52,7 +52,11 @@ def replay(folder, calls, *flags):
         return opconform_cases._tensor(value) if isinstance(value, np.ndarray) else value
 
     entries = [
-        {"op": op, "args": {k: encoded(v) for k, v in args.items()}, "outputs": [*map(encoded, out)]}
+        {
+            "op": op,
+            "args": {k: encoded(v) for k, v in args.items()},
+            "outputs": [*map(encoded, out)],
+        }
         for op, args, out in calls
     ]
     (folder / "case.json").write_text(json.dumps({"format": 1, "calls": entries}))

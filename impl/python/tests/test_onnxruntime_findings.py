@@ -14,13 +14,17 @@ from numpy import float64 as f64
 from numpy import int64 as i64
 from onnx import TensorProto, helper
 
+PAST_THE_END = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1}
+
 
 def run(nodes, inputs, outputs, opset=24):
     declared = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
         for name, x in inputs.items()
     ]
-    graph = helper.make_graph(nodes, "g", declared, map(helper.make_empty_tensor_value_info, outputs))
+    graph = helper.make_graph(
+        nodes, "g", declared, map(helper.make_empty_tensor_value_info, outputs)
+    )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)])
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
 
@@ -50,6 +54,7 @@ def by_way_of(x, float8, to):
         ("Where", [np.array([True]), f32([-0.0]), f32([1])], {}, [0.0]),
         ("MaxPool", [f32([[[-inf]]])], {"kernel_shape": [1]}, [[[float(np.finfo(f32).min)]]]),
         ("MaxPool", [f32([[[0, nan, 0]]])], {"kernel_shape": [3]}, [[[0.0]]]),
+        ("AveragePool", [f32([[[1, 1, 1]]])], PAST_THE_END, [[[1.0, 0.5]]]),
         ("LogSoftmax", [f64([0, inf])], {}, [-inf, nan]),
         ("ReduceLogSumExp", [f32([-inf])], {}, [nan]),
         ("ReduceLogSumExp", [f32([[-inf, -200]] * 2), i64([1])], {}, [[-inf], [-inf]]),
@@ -114,6 +119,7 @@ def test_attention_finds_its_default_scale_in_float32():
     ("op_type", "shapes", "attributes", "message"),
     [
         ("GroupNormalization", [[0, 1], [1], [1]], {"num_groups": 1}, "cannot be reshaped"),
+        ("MatMul", [[0, 2], [2]], {}, "cannot broadcast"),
         ("LayerNormalization", [[0], [0]], {}, "must be at least 1"),
         ("RMSNormalization", [[0], [0]], {}, "must be at least 1"),
         ("Attention", [[1, 1, 0, 1], [1] * 4, [1] * 4], {}, "must be greater than 0"),
