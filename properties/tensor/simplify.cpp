@@ -72,6 +72,37 @@ Call with_first_groups(const Signature& signature, Call call, const Input& group
   return call;
 }
 
+// With one half of each group's channels: the input's for 'C', and the result's for 'O'.
+Call with_halved_groups(const Signature& signature, Call call, int64_t groups, char letter,
+                        bool keeps_first) {
+  for (const Input& input : signature.inputs) {
+    const bool is_whole = input.axes.find(letter) != std::string::npos;
+    const size_t axis = input.axes.find(is_whole ? letter : '.');
+    if (axis == std::string::npos || !call.has(input.name)) continue;
+    Tensor& tensor = call.tensor(input.name);
+    const int64_t extent = tensor.extent(static_cast<int64_t>(axis));
+    const int64_t each = is_whole ? extent / groups : extent;
+    Positions kept = first_positions(extent);
+    std::erase_if(kept,
+                  [=](int64_t at) { return each > 1 && (at % each < each / 2) != keeps_first; });
+    tensor = tensor.take(static_cast<int64_t>(axis), kept);
+  }
+  return call;
+}
+
+void add_smaller_groups(const Signature& signature, const Call& call, const Input& groups,
+                        std::vector<Call>& calls) {
+  const int64_t count = call.get<int64_t>(groups.name);
+  for (int64_t kept = 1; kept < count; kept *= 2)
+    calls.push_back(with_first_groups(signature, call, groups, kept));
+  for (const char letter : {'C', 'O'}) {
+    for (const bool keeps_first : {true, false}) {
+      if (count > 1)
+        calls.push_back(with_halved_groups(signature, call, count, letter, keeps_first));
+    }
+  }
+}
+
 // Each is nearer to the plainest value, so that shrinking ends.
 std::vector<Value> plainer_values(const Input& input, const Value& value, int64_t rank) {
   std::vector<Value> values;
@@ -106,10 +137,7 @@ std::vector<Call> simpler_calls(const Call& call) {
   const int64_t rank = call.tensor(signature.inputs[0].name).rank();
   for (const Input& input : signature.inputs) {
     const Value& value = call.at(input.name);
-    for (int64_t kept = 1; input.role == Role::kGroups && kept < std::get<int64_t>(value);
-         kept *= 2) {
-      calls.push_back(with_first_groups(signature, call, input, kept));
-    }
+    if (input.role == Role::kGroups) add_smaller_groups(signature, call, input, calls);
     for (const Value& plainer : plainer_values(input, value, rank)) {
       if (plainer != value) calls.emplace_back(call).at(input.name) = plainer;
     }

@@ -129,7 +129,11 @@ Row completed(const Table& table, Row row, uint64_t seed) {
     if (row[choice] == kLeaning && !usual.empty()) {
       const int heaviest = std::ranges::max(
           usual, {}, [&](int option) { return table[choice].options[option].weight; });
-      usual.insert(usual.end(), usual.size(), heaviest);
+      const auto is_as_heavy = [&](const Option& other) {
+        return other.weight == table[choice].options[heaviest].weight;
+      };
+      if (std::ranges::count_if(table[choice].options, is_as_heavy) == 1)
+        usual.insert(usual.end(), usual.size(), heaviest);
     }
     // Options that can meet in pairs may still leave a third choice nothing.
     if (possible.empty()) possible.push_back(0);

@@ -42,7 +42,7 @@ using Combination = std::vector<Cell>;
 // An option for each choice.
 using Row = std::vector<int>;
 constexpr int kOpen = -1;
-// Open, and more often than not the choice's most usual option.
+// Open, and more often than not the choice's heaviest option, if it has one.
 constexpr int kLeaning = -2;
 
 // Every combination of `size` options that can meet.

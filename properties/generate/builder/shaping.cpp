@@ -103,7 +103,7 @@ Choice counts(const std::string& name) {
           {{"1", count([](Stream&, int64_t) { return 1; }), 2},
            {"a few", count([](Stream& s, int64_t) { return s.integer(2, 10); }), 4},
            {"a tile",
-            count([](Stream& s, int64_t) { return (16 << s.integer(0, 4)) + (s.bits() & 1); }), 2},
+            count([](Stream& s, int64_t) { return (16 << s.integer(2, 4)) + (s.bits() & 1); }), 2},
            {"any",
             count([](Stream& s, int64_t n) { return s.integer(std::min<int64_t>(n, 1), n); }), 2},
            {"all", count([](Stream&, int64_t n) { return n; })},

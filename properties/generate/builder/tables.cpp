@@ -211,8 +211,8 @@ Choice attribute(const Signature& signature, const Setting& setting, const Input
   }
   const unsigned presence = presence_of(signature, input.name);
   if (input.optional) {
-    choice.options.push_back(
-        {"none", Value{}, 1, presence_of(signature, input.instead_of), presence});
+    choice.options.push_back({"none", Value{}, input.holds == Input::Holds::kKeys ? 2 : 1,
+                              presence_of(signature, input.instead_of), presence});
   }
   if (input.is_tensor())
     choice.options.push_back({"given", Value{true}, 1, signature.opset > 1 ? presence : 0});

@@ -29,11 +29,24 @@ int64_t any_integer(Stream& random, DType dtype) {
                           : static_cast<int64_t>(bits >> (64 - kept));
 }
 
+void in_order(Canvas& canvas) {
+  const double reach = size_of(canvas.dtype()) == 1 ? 120 : static_cast<double>(canvas.length());
+  const double step =
+      reach / static_cast<double>(canvas.length()) / (is_real(canvas.dtype()) ? 64 : 1);
+  const bool rises = canvas.variety % 2 == 0;
+  canvas.each([&](auto, int64_t term) {
+    return step * static_cast<double>(rises ? term : canvas.length() - term);
+  });
+}
+
 // All different, so that a misplaced element shows.
 void distinct_elements(Canvas& canvas) {
   Stream& random = canvas.random;
   if (!is_real(canvas.dtype()))
     return canvas.each([&](auto, auto) { return any_integer(random, canvas.dtype()); });
+  // The extremes of a long row may all lie in one tile.
+  if (canvas.length() > 512 && canvas.variety % 7 < 2 && size_of(canvas.dtype()) > 2)
+    return in_order(canvas);
   // Half of some functions' domains is negative, and gives only NaN.
   const bool is_positive = canvas.variety % 4 == 0;
   canvas.each([&](auto, auto) {
@@ -57,16 +70,6 @@ void one_sign(Canvas& canvas) {
   const int least = is_real(canvas.dtype()) ? -3 : 1;
   canvas.each(
       [&](auto, auto) { return sign * std::abs(signed_real(canvas.random, least, least + 5)); });
-}
-
-void in_order(Canvas& canvas) {
-  const double reach = size_of(canvas.dtype()) == 1 ? 120 : static_cast<double>(canvas.length());
-  const double step =
-      reach / static_cast<double>(canvas.length()) / (is_real(canvas.dtype()) ? 64 : 1);
-  const bool rises = canvas.variety % 2 == 0;
-  canvas.each([&](auto, int64_t term) {
-    return step * static_cast<double>(rises ? term : canvas.length() - term);
-  });
 }
 
 void mostly_zeros(Canvas& canvas) {
