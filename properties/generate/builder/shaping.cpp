@@ -102,6 +102,10 @@ Choice counts(const std::string& name) {
   return {name,
           {{"1", count([](Stream&, int64_t) { return 1; }), 2},
            {"a few", count([](Stream& s, int64_t) { return s.integer(2, 10); }), 4},
+           {"tens", count([](Stream& s, int64_t) {
+              return s.pick({16, 20, 32, 50});
+            }),
+            4},
            {"a tile",
             count([](Stream& s, int64_t) { return (16 << s.integer(2, 4)) + (s.bits() & 1); }), 2},
            {"any",
@@ -210,7 +214,7 @@ Table shaping_choices(const Signature& signature) {
   if (!signature.alike.empty()) {
     table.push_back({"like axes",
                      {{"apart", LikePairs{0}},
-                      {"one pair equal", LikePairs{1}, 2},
+                      {"one pair equal", LikePairs{1}, 3},
                       {"all equal", LikePairs{2}, 2}}});
   }
   bool has_form = false;

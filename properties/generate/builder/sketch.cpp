@@ -131,6 +131,11 @@ class Sketcher {
       pin(pick_among(free_, {focus_}));
     }
     second_ = pick_among(free_, signature_.minor + focus_);
+    // Axes that are often equal are often long together.
+    if (const size_t at = signature_.alike.find(focus_);
+        at != std::string::npos && holds(free_, signature_.alike[at ^ 1]) && draw_.chance(0.5)) {
+      second_ = signature_.alike[at ^ 1];
+    }
     if (factors_ != nullptr) {
       const auto [low, high] = chosen_.get<Span>(factors_->axes, {1, 1});
       extents_[factors_->axes[0]] = draw_.integer(low, high);

@@ -348,6 +348,10 @@ Table table_for(const Signature& signature, const Setting& setting, Views views)
     }
   }
   table.push_back(histories(signature, views));
+  // Open choices are drawn in this order, and those that need an input would seldom leave it out.
+  std::stable_partition(table.begin(), table.end(), [&](const Choice& choice) {
+    return signature.opset == 1 || (choice.name != "kept keys" && choice.name != "form");
+  });
   return table;
 }
 
