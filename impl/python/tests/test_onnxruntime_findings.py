@@ -14,7 +14,6 @@ from numpy import float64 as f64
 from numpy import int64 as i64
 from onnx import TensorProto, helper
 
-PAST_THE_END = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1}
 
 
 def run(nodes, inputs, outputs, opset=24):
@@ -48,13 +47,13 @@ def by_way_of(x, float8, to):
     [
         ("Sign", [i64([2**31, 0])], {}, [-1, 0]),
         ("Max", [i64([2**31, 0]), i64([0, 0])], {}, [0, 0]),
+        ("Clip", [f32([1]), np.array(0, f32), np.array(nan, f32)], {}, [1.0]),
         ("Erf", [f32([nan])], {}, [1.0]),
         ("PRelu", [f32([inf, 1]), f32([0.5, 0.5])], {}, [nan, 1.0]),
         ("PRelu", [f32([1, 1]), f32([nan, 0.5])], {}, [nan, 1.0]),
         ("Where", [np.array([True]), f32([-0.0]), f32([1])], {}, [0.0]),
         ("MaxPool", [f32([[[-inf]]])], {"kernel_shape": [1]}, [[[float(np.finfo(f32).min)]]]),
         ("MaxPool", [f32([[[0, nan, 0]]])], {"kernel_shape": [3]}, [[[0.0]]]),
-        ("AveragePool", [f32([[[1, 1, 1]]])], PAST_THE_END, [[[1.0, 0.5]]]),
         ("LogSoftmax", [f64([0, inf])], {}, [-inf, nan]),
         ("ReduceLogSumExp", [f32([-inf])], {}, [nan]),
         ("ReduceLogSumExp", [f32([[-inf, -200]] * 2), i64([1])], {}, [[-inf], [-inf]]),
@@ -85,6 +84,14 @@ def test_casts_just_past_the_range_of_float8():
 def test_a_negative_float8_zero_is_true():
     truths = by_way_of(f32([0.0, -0.0]), TensorProto.FLOAT8E5M2, TensorProto.BOOL)
     assert truths.tolist() == [False, True]
+
+
+def test_average_pool_of_whole_blocks_of_channels_counts_past_the_padding():
+    def first_row(channels):
+        window = {"kernel_shape": [1, 2], "strides": [1, 2], "ceil_mode": 1, "count_include_pad": 1}
+        return node("AveragePool", np.ones([1, channels, 1, 3], f32), **window)[0, 0, 0].tolist()
+
+    assert (first_row(1), first_row(16)) == ([1, 1], [1, 0.5])
 
 
 def test_conv_transpose_ignores_output_padding():
