@@ -66,6 +66,8 @@ Choice ranks(const Signature& signature) {
        {"two further axes", Span{2, 2}, is_spatial(signature) ? 6 : 2},
        {is_spatial(signature) ? "three further axes" : "many further axes",
         Span{3, is_spatial(signature) ? 3 : 8 - fixed}, 1, kModest, 0, !is_spatial(signature)}}};
+  choice.options[1].needs |= kImageRank;
+  choice.options[2].needs |= kImageRank;
   if (signature.in_role(Role::kWindow) == nullptr) {
     const bool is_usual = signature.minor.find('*') != std::string::npos;
     choice.options.push_back({"no further axis", Span{0, 0}, is_usual ? 8 : 1,
@@ -209,8 +211,8 @@ Choice attribute(const Signature& signature, const Setting& setting, const Input
   }
   const unsigned presence = presence_of(signature, input.name);
   if (input.optional) {
-    choice.options.push_back(
-        {"none", Value{}, 1, presence_of(signature, input.instead_of), presence});
+    choice.options.push_back({"none", Value{}, input.holds == Input::Holds::kKeys ? 2 : 1,
+                              presence_of(signature, input.instead_of), presence});
   }
   if (input.is_tensor())
     choice.options.push_back({"given", Value{true}, 1, signature.opset > 1 ? presence : 0});
