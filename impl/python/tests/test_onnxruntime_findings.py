@@ -15,7 +15,6 @@ from numpy import int64 as i64
 from onnx import TensorProto, helper
 
 
-
 def run(nodes, inputs, outputs, opset=24):
     declared = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
