@@ -110,7 +110,10 @@ std::string function_plot(const std::string& op, const std::map<DType, FunctionE
   const auto x_of = [&](int binade) { return x_at(0.5 + 0.5 * binade / side); };
   std::string marks;
   for (int octave = -1; octave <= top; octave += static_cast<int>(top) / 6 + 1) {
-    marks += rule(y_of(std::ldexp(1, octave)), fmt::format("{:.3g}", std::ldexp(1, octave)), false);
+    marks +=
+        rule(y_of(std::ldexp(1, octave)),
+             octave < 10 ? fmt::format("{}", std::ldexp(1, octave)) : fmt::format("2^{}", octave),
+             false);
   }
   for (const double input : {-65536.0, -1.0, 0.0, 1.0, 65536.0}) {
     marks += x_label(x_of(FunctionErrors::binade_of(input)), fmt::format("{}", input));
