@@ -39,9 +39,11 @@ Verdict judge_zeros(const Case& test, const std::vector<Reply>& replies, const C
     const double given = output.real(flat);
     const double zero = expected.real(flat);
     if (given != 0 || zero != 0 || std::signbit(given) == std::signbit(zero)) continue;
-    return Verdict::failure("sign of zero",
-                            fmt::format("{}{} is {}, expected exactly {}", op.results[0],
-                                        to_string(unravel(flat, output.shape())), given, zero));
+    return Verdict::failure(
+        "sign of zero",
+        fmt::format("{}{} is {}, expected exactly {}", op.results[0],
+                    output.rank() == 0 ? "" : to_string(unravel(flat, output.shape())), given,
+                    zero));
   }
   return {};
 }
