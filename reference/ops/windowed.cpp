@@ -108,8 +108,8 @@ void require_convolution(const Call& call, const Extents& extents, DType) {
       "weight does not have the channels of one group of x");
   require_valid(!call.has("bias") || call.tensor("bias").size() == out,
                 "bias must have {} elements", out);
-  require_within_limits({extents.at('N'), out, geometry.outputs},
-                        static_cast<double>(extents.at('C') / groups * geometry.taps));
+  const int64_t terms = extents.at('C') / groups * geometry.taps;
+  require_within_limits({extents.at('N'), out, geometry.outputs}, static_cast<double>(terms));
   require_within_limits({geometry.outputs, geometry.taps});
 }
 
