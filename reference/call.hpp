@@ -26,6 +26,8 @@ struct Call {
   // The names of arguments that are one tensor, so that the backend gets one address for them. A
   // name counts only while its value equals that of an earlier one: see twin_of.
   std::vector<std::string> twins = {};
+  // Empty, unless the call is too large to hold and the worker makes its tensors from this.
+  std::string recipe = {};
 
   // Throws UserError if there is no such argument.
   const Value& at(std::string_view name) const;

@@ -37,6 +37,7 @@ struct Contract {
   bool one_pass_variance = false;
   bool winograd = false;
   bool short_float8_sums = false;
+  bool compiles = false;
   // The numbers that are declared, by keys such as "functions.tanh.ulps".
   std::map<std::string, std::string, std::less<>> budgets;
   // These ask for more: a sharper bound, or more checks.

@@ -17,6 +17,8 @@ struct Case {
   std::vector<Call> prelude;
   // What the case builder chose, such as "layout: sliced", for the report. No part of the case.
   std::vector<std::string> choices = {};
+  // The nodes of a user's model that it stands for. No part of the case either.
+  std::string origin = {};
 
   bool operator==(const Case& other) const {
     return calls == other.calls && law == other.law && prelude == other.prelude;

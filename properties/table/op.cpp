@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "properties/generate/common_checks.hpp"
 #include "properties/judge/stochastic_rounding.hpp"
@@ -11,8 +12,8 @@
 namespace opconform {
 namespace {
 
-const Family& everything() {
-  static const Family table = [] {
+Family& everything() {
+  static Family table = [] {
     Family all{{}, {repeatable_law(), nearer_neighbour_law()}};
     for (const Family& family : {spline_family(), reduction_family(), random_family(),
                                  onnx_family(), cluster_family(), tensor_family()}) {
@@ -54,6 +55,14 @@ bool Setting::backend_has(DType other) const {
 }
 
 const std::vector<Op>& all_ops() { return everything().ops; }
+
+void add_op(Op op) {
+  const auto is_taken = [&](const Op& other) { return boost::iequals(other.name, op.name); };
+  if (std::ranges::any_of(all_ops(), is_taken)) {
+    throw UserError(fmt::format("there is already an op called {}", op.name));
+  }
+  everything().ops.push_back(std::move(op));
+}
 
 const Op& op_named(std::string_view name) { return entry_named(all_ops(), name, "op"); }
 

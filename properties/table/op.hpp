@@ -13,6 +13,7 @@
 namespace opconform {
 
 class Draw;
+struct Compound;
 struct Op;
 struct Probing;
 struct Signature;
@@ -86,6 +87,9 @@ struct Op {
   std::shared_ptr<const Signature> signature = {};
   // Optional: how `probe` makes it show its arithmetic.
   std::shared_ptr<const Probing> probing = {};
+  // For an op whose call stands for several calls of other ops.
+  std::shared_ptr<const Compound> compound = {};
+  bool is_users = false;  // it comes from --define
 };
 
 // Judges a case's calls together, once each has been answered and has passed by itself. It gets
@@ -98,13 +102,15 @@ struct Law {
 };
 
 const std::vector<Op>& all_ops();
+// Only before anything keeps the address of an op. Throws UserError if the name is taken.
+void add_op(Op op);
 // Both throw UserError, listing the valid names.
 const Op& op_named(std::string_view name);
 const Law& law_named(std::string_view name);
 
 // Whether the tensor's bytes are no numbers to vary, as a serialised model's are not.
 inline bool is_opaque(const Op& op, const Parameter& parameter) {
-  return parameter.kind == Parameter::Kind::kBytes && op.opset == 1;
+  return parameter.kind == Parameter::Kind::kBytes && (op.opset == 1 || !op.signature);
 }
 
 // Throws UserError unless the call has its op's parameters, in order and each of its kind.

@@ -14,6 +14,12 @@ Evaluator Evaluator::estimate() {
   return hardware;
 }
 
+Evaluator Evaluator::outline() {
+  Evaluator forms = estimate();
+  forms.is_outline_ = true;
+  return forms;
+}
+
 void Evaluator::count_terms(int64_t in_one, int64_t in_all) {
   length = std::max(length, in_one);
   terms += in_all;

@@ -36,6 +36,8 @@ class Evaluator {
   static Evaluator reference();
   // The same in hardware floats, to measure an error against.
   static Evaluator estimate();
+  // Gives the types and shapes of results, and spares the work of products and maps.
+  static Evaluator outline();
 
   // Each element of a tensor converted to `dtype`.
   Enclosure cast(const Enclosure& x, DType dtype) const;
@@ -67,6 +69,7 @@ class Evaluator {
                      const std::vector<IndexMap>& maps = {}, int stores = 0);
 
   // For the primitives in other headers, and for a formula that computes factors of its own.
+  bool is_outline() const { return is_outline_; }
   bool has_doubts() const { return has_doubts_; }
   bool is_precise() const { return is_precise_; }
   const Contract& keys() const { return contract_; }
@@ -102,6 +105,7 @@ class Evaluator {
   bool is_precise_;  // centres are in multiprecision
   int route_;
   bool has_doubts_ = true;
+  bool is_outline_ = false;
 };
 
 // An op's results, from a valid call.

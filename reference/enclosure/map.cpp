@@ -56,6 +56,7 @@ class Reader {
 Enclosure map(Evaluator& in, const std::vector<const Tensor*>& inputs, const Mapping& how,
               const RealMap& formula) {
   const Shape shape = shape_of(inputs);
+  if (in.is_outline()) return Tensor(how.result, shape);
   const int64_t size = element_count(shape);
   in.count_terms(1, size);
   const Calculator calculator(in, how.working, how.is_composite);

@@ -212,12 +212,14 @@ class Bound {
 Enclosure Evaluator::contract(const Shape& shape, std::vector<Product> products,
                               const std::vector<IndexMap>& maps, int stores) {
   const DType real = products.at(0).factors.at(0).dtype();
+  if (is_outline_) return Tensor(real, shape);
   for (Product& product : products) {
     for (Enclosure& factor : product.factors) {
       factor = narrowed(factor.tensor() != nullptr ? aligned(read(factor), real) : factor, real);
     }
   }
   const ProductSum sum(shape, std::move(products), maps);
+  if (!has_doubts_ && !is_precise_) return {real, shape, centres_of<double>(sum, false)};
   if (!has_doubts_) return {real, shape, centres_of<Precise>(sum, false)};
   const auto finish = [&](auto& bound) {
     count_terms(bound.most_terms(), sum.terms);
