@@ -105,7 +105,7 @@ Recipe recipe_for(const Signature& signature) {
 std::vector<Recipe> tensor_recipes() {
   std::vector<Recipe> recipes;
   for (const Op& op : all_ops()) {
-    if (op.opset == 2) recipes.push_back(recipe_for(*op.signature));
+    if (op.opset == 2 && op.signature) recipes.push_back(recipe_for(*op.signature));
   }
   return recipes;
 }

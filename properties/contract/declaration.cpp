@@ -2,11 +2,31 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
+#include <set>
 
+#include "properties/table/compound.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
+namespace {
+
+void weaken(Contract& contract, const Contract& other) {
+  for (const ContractKey& key : contract_keys()) {
+    if (!key.weakens) continue;
+    contract.set(key.name, weaker_of(key.name, contract.get(key.name), other.get(key.name)));
+  }
+}
+
+void widen_budgets(Contract& contract, const Contract& other) {
+  contract.correct_functions = contract.correct_functions && other.correct_functions;
+  for (const auto& [key, number] : other.budgets) {
+    std::string& own = contract.budgets.emplace(key, number).first->second;
+    if (std::stod(own) < std::stod(number)) own = number;
+  }
+}
+
+}  // namespace
 
 Declaration::Rule Declaration::Rule::parse(std::string_view text) {
   const size_t equals = text.find('=');
@@ -57,20 +77,24 @@ Contract Declaration::contract_for(const std::string& op, std::optional<DType> d
 }
 
 Contract Declaration::contract_of(const Call& call) const {
-  const auto names_type = [](const Rule& rule) { return rule.dtype.has_value(); };
-  if (std::ranges::none_of(rules, names_type)) return contract_for(call.op);
-  std::vector<DType> dtypes = data_types(call);
-  if (const Op& op = op_named(call.op); op.inner_types) {
-    std::ranges::copy(op.inner_types(call), std::back_inserter(dtypes));
+  const Op& op = op_named(call.op);
+  std::vector<std::string> ops{call.op};
+  if (op.compound && std::ranges::any_of(rules, [](const Rule& rule) { return rule.ops != "*"; })) {
+    std::ranges::copy(op.compound->ops(call), std::back_inserter(ops));
   }
-  if (dtypes.empty()) return contract_for(call.op);
+  std::vector<std::optional<DType>> dtypes;
+  if (std::ranges::any_of(rules, [](const Rule& rule) { return rule.dtype.has_value(); })) {
+    std::ranges::copy(data_types(call), std::back_inserter(dtypes));
+    if (op.inner_types) std::ranges::copy(op.inner_types(call), std::back_inserter(dtypes));
+  }
+  if (dtypes.empty()) dtypes.emplace_back();
   Contract contract = contract_for(call.op, dtypes.front());
-  for (const DType dtype : dtypes) {
-    if (dtype == dtypes.front()) continue;
-    const Contract other = contract_for(call.op, dtype);
-    for (const ContractKey& key : contract_keys()) {
-      if (!key.weakens) continue;
-      contract.set(key.name, weaker_of(key.name, contract.get(key.name), other.get(key.name)));
+  for (const std::optional<DType> dtype : std::set(dtypes.begin(), dtypes.end())) {
+    for (const std::string& name : ops) {
+      if (name == call.op && dtype == dtypes.front()) continue;
+      const Contract other = contract_for(name, dtype);
+      weaken(contract, other);
+      if (op.compound) widen_budgets(contract, other);
     }
   }
   return contract;

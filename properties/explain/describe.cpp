@@ -8,6 +8,8 @@
 #include <sstream>
 
 #include "properties/explain/values.hpp"
+#include "properties/table/compound.hpp"
+#include "properties/table/op.hpp"
 
 namespace opconform {
 namespace {
@@ -23,6 +25,9 @@ struct AttributeText {
 };
 
 std::vector<std::string> describe(const Call& call) {
+  if (const auto& compound = op_named(call.op).compound; compound && compound->describe) {
+    return compound->describe(call);
+  }
   std::vector<std::string> lines;
   std::string attributes;
   const auto add = [&](const std::string& text) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "properties/onnx/protos.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -17,32 +18,6 @@ constexpr std::array kInputArguments{"x", "y"};
 
 bool takes_axes_as_input(const OnnxNode& node, int64_t opset) {
   return opset >= (node.op_type == "ReduceSum" ? 13 : 18);
-}
-
-int code_of(DType dtype) { return row_of(dtype).onnx_code; }
-
-DType dtype_of(int64_t code) {
-  const auto* found = std::ranges::find(kTypeTable, code, &TypeRow::onnx_code);
-  if (found == kTypeTable.end()) {
-    throw UserError(fmt::format("ONNX type {} is not supported", code));
-  }
-  return found->dtype;
-}
-
-void write(const std::string& name, const Tensor& tensor, TensorProto& proto) {
-  proto.set_name(name);
-  proto.set_data_type(code_of(tensor.dtype()));
-  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-  proto.mutable_raw_data()->resize(tensor.bytes().size());
-  std::ranges::copy(tensor.bytes(), reinterpret_cast<std::byte*>(proto.mutable_raw_data()->data()));
-}
-
-void write(const std::string& name, const Form& form, onnx::ValueInfoProto& proto) {
-  proto.set_name(name);
-  auto& type = *proto.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(code_of(form.dtype));
-  auto& shape = *type.mutable_shape();
-  for (const int64_t extent : form.shape) shape.add_dim()->set_dim_value(extent);
 }
 
 // Leaves out each attribute that has its default, so that the defaults are tested.
@@ -69,8 +44,9 @@ void write(const OnnxNode& node, int64_t opset, onnx::GraphProto& graph) {
   if (node.axes.empty()) return;
   if (!takes_axes_as_input(node, opset)) return add_list("axes", node.axes);
   proto.add_input(node.output + "_axes");
-  write(proto.input(1), Tensor::of_integers(DType::kInt64, {std::ssize(node.axes)}, node.axes),
-        *graph.add_initializer());
+  write_value(proto.input(1),
+              Tensor::of_integers(DType::kInt64, {std::ssize(node.axes)}, node.axes),
+              *graph.add_initializer());
 }
 
 std::string serialized(const OnnxModel& model, const Forms& forms) {
@@ -81,37 +57,14 @@ std::string serialized(const OnnxModel& model, const Forms& forms) {
   onnx::GraphProto& graph = *proto.mutable_graph();
   graph.set_name("opconform");
   for (const auto& [name, tensor] : model.inputs) {
-    write(name, Form{tensor.dtype(), tensor.shape()}, *graph.add_input());
+    write_value(name, Form{tensor.dtype(), tensor.shape()}, *graph.add_input());
   }
   for (const auto& [name, tensor] : model.initializers)
-    write(name, tensor, *graph.add_initializer());
+    write_value(name, tensor, *graph.add_initializer());
   for (const OnnxNode& node : model.nodes) write(node, model.opset, graph);
-  for (const std::string& name : model.outputs) write(name, forms.at(name), *graph.add_output());
+  for (const std::string& name : model.outputs)
+    write_value(name, forms.at(name), *graph.add_output());
   return proto.SerializeAsString();
-}
-
-// A typed field holds narrow elements in the low bytes of wider ones.
-std::string packed(const auto& field, DType dtype) {
-  std::string bytes;
-  for (const auto& element : field) {
-    bytes.append(reinterpret_cast<const char*>(&element), size_of(dtype));
-  }
-  return bytes;
-}
-
-Tensor read(const TensorProto& proto) {
-  const DType dtype = dtype_of(proto.data_type());
-  const Shape shape(proto.dims().begin(), proto.dims().end());
-  const std::string bytes = proto.has_raw_data()       ? proto.raw_data()
-                            : dtype == DType::kFloat32 ? packed(proto.float_data(), dtype)
-                            : dtype == DType::kFloat64 ? packed(proto.double_data(), dtype)
-                            : dtype == DType::kInt64   ? packed(proto.int64_data(), dtype)
-                                                       : packed(proto.int32_data(), dtype);
-  require_valid(std::ssize(bytes) == element_count(shape) * size_of(dtype),
-                "the data of initializer '{}' does not fit its shape", proto.name());
-  Tensor tensor(dtype, shape);
-  std::ranges::copy(std::as_bytes(std::span(bytes)), tensor.bytes().begin());
-  return tensor;
 }
 
 // False if the node has no such attribute.
@@ -186,9 +139,7 @@ void bind_inputs(const onnx::GraphProto& graph, const Call& call, OnnxModel& mod
 }  // namespace
 
 Call call_of(const OnnxRun& run, const Forms& forms) {
-  const std::string bytes = serialized(run.model, forms);
-  Tensor model(DType::kUInt8, {std::ssize(bytes)});
-  std::ranges::copy(std::as_bytes(std::span(bytes)), model.bytes().begin());
+  const Tensor model = bytes_of(serialized(run.model, forms));
   Call call{"onnx_run", {{"model", model}, {"x"}, {"y"}, {"seed", run.seed}, {"runs", run.runs}}};
   for (size_t i = 0; i < run.model.inputs.size(); ++i) {
     call.at(kInputArguments.at(i)) = run.model.inputs[i].second;
@@ -216,7 +167,7 @@ OnnxRun onnx_run_of(const Call& call) {
     if (opset.domain().empty() || opset.domain() == "ai.onnx") model.opset = opset.version();
   }
   for (const TensorProto& tensor : graph.initializer()) {
-    model.initializers[tensor.name()] = read(tensor);
+    model.initializers[tensor.name()] = tensor_of(tensor);
   }
   bind_inputs(graph, call, model);
   for (const onnx::NodeProto& node : graph.node()) model.nodes.push_back(read(node, model));

@@ -84,6 +84,7 @@ std::string largest_shape(const Case& test) {
 
 std::vector<std::string> describe(const Failure& failure) {
   std::vector<std::string> lines = describe(failure.smallest, failure.verdict);
+  if (!failure.smallest.origin.empty()) lines.insert(lines.begin(), failure.smallest.origin);
   lines.insert(lines.end(), failure.verdict.lines.begin(), failure.verdict.lines.end());
   if (failure.trigger && !failure.trigger->empty()) {
     lines.push_back("trigger: " + boost::join(texts_of(*failure.trigger), ", "));

@@ -8,6 +8,7 @@
 
 #include "properties/judge/judge.hpp"
 #include "properties/table/axes.hpp"
+#include "properties/table/compound.hpp"
 #include "properties/table/op.hpp"
 
 namespace opconform {
@@ -196,10 +197,24 @@ void add_tensor_moves(const Case& test, int64_t number, int64_t argument,
 void add_own_moves(const Case& test, int64_t number, const Declaration& declaration,
                    std::vector<Move>& moves) {
   const Op& op = op_named(call_at(test, number).op);
-  if (!op.simplify ||
+  const bool has_edits = op.compound && op.compound->edits;
+  if ((!op.simplify && !has_edits) ||
       why_invalid(call_at(test, number), declaration.contract_of(call_at(test, number))))
     return;
   int64_t position = 0;
+  if (has_edits) {
+    // They come before the axes, since each node that goes makes all later attempts cheaper.
+    for (Compound::Edit& edit : op.compound->edits(call_at(test, number))) {
+      moves.push_back({{kCalls, 4, number, position++},
+                       [=, edit = std::move(edit)](Case simpler) -> std::optional<Case> {
+                         std::optional<Call> call = edit();
+                         if (!call) return std::nullopt;
+                         call_at(simpler, number) = std::move(*call);
+                         return simpler;
+                       }});
+    }
+    return;
+  }
   for (Call& call : op.simplify(call_at(test, number))) {
     const auto shared = std::make_shared<const Call>(std::move(call));
     moves.push_back({{kOwn, number, position++}, [=](Case simpler) {

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "properties/table/compound.hpp"
 #include "properties/table/op.hpp"
 #include "reference/signature.hpp"
 
@@ -96,7 +97,8 @@ std::vector<Axis> equal_axes_of(const Call& call) {
   std::map<int64_t, int> uses;
   for (const Argument& argument : call.args) {
     const auto* tensor = std::get_if<Tensor>(&argument.value);
-    if (tensor == nullptr || op_named(call.op).opset == 1) continue;
+    const Op& op = op_named(call.op);
+    if (tensor == nullptr || op.opset == 1 || (op.compound && op.compound->edits)) continue;
     for (const int64_t extent : tensor->shape()) {
       if (extent > 1 && ++uses[extent] == 2) axes.push_back({kEqualAxes, extent});
     }

@@ -16,5 +16,6 @@ Family onnx_family();
 Family cluster_family();
 // All of op set 2.
 Family tensor_family();
+Family graph_family();
 
 }  // namespace opconform

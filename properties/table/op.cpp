@@ -15,8 +15,9 @@ namespace {
 Family& everything() {
   static Family table = [] {
     Family all{{}, {repeatable_law(), nearer_neighbour_law()}};
-    for (const Family& family : {spline_family(), reduction_family(), random_family(),
-                                 onnx_family(), cluster_family(), tensor_family()}) {
+    for (const Family& family :
+         {spline_family(), reduction_family(), random_family(), onnx_family(), cluster_family(),
+          tensor_family(), graph_family()}) {
       all.ops.insert(all.ops.end(), family.ops.begin(), family.ops.end());
       all.laws.insert(all.laws.end(), family.laws.begin(), family.laws.end());
     }

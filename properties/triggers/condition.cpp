@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "properties/search/features.hpp"
+#include "properties/table/compound.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 #include "reference/signature.hpp"
@@ -50,6 +51,11 @@ void add_layout(const Tensor& tensor, Facts& facts) {
 
 void add_call(const Call& call, Facts& facts) {
   const std::vector<Parameter>& parameters = op_named(call.op).parameters;
+  const Compound* compound = op_named(call.op).compound.get();
+  const bool has_nodes = compound != nullptr && compound->statements;
+  if (has_nodes && !facts.statements.contains("invalid")) {
+    for (std::string& text : compound->statements(call)) facts.statements.insert(std::move(text));
+  }
   for (size_t i = 0; i < call.args.size(); ++i) {
     const std::string& name = call.args[i].name;
     const Value& value = call.args[i].value;
@@ -64,7 +70,7 @@ void add_call(const Call& call, Facts& facts) {
     if (tensor && !is_opaque(op_named(call.op), parameters[i])) add_sizes(call, *tensor, facts);
     if (const auto* integer = std::get_if<int64_t>(&value)) state(*integer);
     if (const auto* truth = std::get_if<bool>(&value)) state(*truth);
-    if (const auto* word = std::get_if<std::string>(&value)) state(*word);
+    if (const auto* word = std::get_if<std::string>(&value); word && !has_nodes) state(*word);
   }
 }
 
@@ -74,6 +80,10 @@ bool some_parameter(const std::string& name, bool (*is_apt)(const Parameter&)) {
       return parameter.name == name && is_apt(parameter);
     });
   });
+}
+
+bool names_op(const std::string& glob) {
+  return std::ranges::any_of(all_ops(), [&](const Op& op) { return glob_matches(glob, op.name); });
 }
 
 bool is_optional(const Parameter& parameter) { return parameter.optional; }
@@ -150,16 +160,18 @@ Condition Condition::parse(std::string_view text) {
   }
   const std::string subject = boost::join(words, " ");
   if (std::ranges::count(named_conditions(), subject, &NamedCondition::name) > 0 ||
+      (words.size() == 2 && first == "node" && names_op(words[1])) ||
+      (words.size() == 3 && words[1] == "into" && names_op(first) && names_op(words[2])) ||
       (words.size() == 2 && words[1] == "given" && some_parameter(first, is_optional)) ||
       (words.size() == 3 && words[1] == "=" && some_parameter(first, is_attribute))) {
     return {subject, -1, negated};
   }
   std::string names;
   for (const NamedCondition& named : named_conditions()) names.append(named.name).append(", ");
-  throw UserError(
-      fmt::format("unknown condition '{}'; the conditions are {}n >= N, rank >= N, elements >= N, "
-                  "ARGUMENT given and ATTRIBUTE = VALUE, each also after 'not'",
-                  text, names));
+  throw UserError(fmt::format(
+      "unknown condition '{}'; the conditions are {}n >= N, rank >= N, elements >= N, "
+      "node OP, OP into OP, ARGUMENT given and ATTRIBUTE = VALUE, each also after 'not'",
+      text, names));
 }
 
 std::string Condition::text() const {

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "properties/judge/judge.hpp"
+#include "properties/table/compound.hpp"
 #include "properties/table/op.hpp"
 #include "reference/signature.hpp"
 
@@ -66,7 +67,7 @@ void without_wide_integers(Tensor& tensor) {
 std::optional<std::string> unusual_word(const Call& call, const std::string& name) {
   const Op& op = op_named(call.op);
   const auto* word = std::get_if<std::string>(&call.at(name));
-  if (word == nullptr || op.opset == 1) return std::nullopt;
+  if (word == nullptr || op.opset == 1 || !op.signature) return std::nullopt;
   const std::vector<Value>& samples =
       std::ranges::find(op.signature->inputs, name, &Input::name)->samples;
   return samples.empty() || samples[0] != call.at(name) ? std::optional(*word) : std::nullopt;
@@ -112,7 +113,13 @@ Conditions trigger_of(const Case& smallest, const Declaration& declaration) {
   for (const auto& [name, is_tested] : named_conditions()) {
     if (is_tested) trigger.push_back({std::string(name)});
   }
-  for (const Parameter& parameter : op_named(smallest.calls.at(0).op).parameters) {
+  const Op& op = op_named(smallest.calls.at(0).op);
+  if (op.compound && op.compound->trigger && !facts.statements.contains("invalid")) {
+    for (std::string& text : op.compound->trigger(smallest.calls[0]))
+      trigger.push_back({std::move(text)});
+    return narrowed_to(std::move(trigger), facts);
+  }
+  for (const Parameter& parameter : op.parameters) {
     // Which axes are named is said by the conditions above.
     if (parameter.optional && parameter.kind != Parameter::Kind::kList) {
       trigger.push_back({parameter.name + " given"});
@@ -127,7 +134,7 @@ Conditions trigger_of(const Case& smallest, const Declaration& declaration) {
     return is_needed;
   };
   // An op whose axes all have letters has no lower rank.
-  const std::string& axes = op_named(smallest.calls[0].op).parameters[0].axes;
+  const std::string& axes = op.parameters[0].axes;
   add_size("rank", std::max(kHighestPlainRank, std::ssize(axes)));
   if (!add_size("n", kLongestPlain)) add_size("elements", kMostPlainElements);
   return narrowed_to(std::move(trigger), facts);

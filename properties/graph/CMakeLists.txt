@@ -1,0 +1,1 @@
+opconform_add_tests(graph_tests opconform_properties)

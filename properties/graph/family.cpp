@@ -1,0 +1,111 @@
+// The table entry of the op `graph`.
+#include <fmt/ranges.h>
+
+#include "properties/explain/describe.hpp"
+#include "properties/graph/calls.hpp"
+#include "properties/graph/edits.hpp"
+#include "properties/graph/judge.hpp"
+#include "properties/graph/patterns.hpp"
+#include "properties/table/families.hpp"
+#include "reference/errors.hpp"
+
+namespace opconform {
+namespace graph {
+namespace {
+
+struct AttributeText {
+  std::string operator()(None) const { return "none"; }
+  std::string operator()(const Tensor& tensor) const { return describe(tensor); }
+  std::string operator()(const IntList& list) const { return to_string(list); }
+  std::string operator()(const auto& value) const { return fmt::format("{}", value); }
+};
+
+// "t1 = pad(t0, before=[1], after=[0], mode=constant, value=0)"
+std::string assignment(const Node& node) {
+  Names arguments;
+  for (const Input& input : signature_named(node.op).inputs) {
+    const std::string& name = input.name;
+    if (node.tensors.contains(name)) {
+      arguments.push_back((input.optional ? name + "=" : "") + node.tensors.at(name));
+    } else if (node.attributes.contains(name)) {
+      arguments.push_back(name + "=" + std::visit(AttributeText{}, node.attributes.at(name)));
+    }
+  }
+  return fmt::format("{} = {}({})", fmt::join(node.results, ", "), node.op,
+                     fmt::join(arguments, ", "));
+}
+
+Names lines_of(const Call& call) {
+  Program program;
+  try {
+    program = program_of(call);
+  } catch (const InvalidInput& error) {
+    return {error.what()};
+  }
+  Names lines;
+  for (const std::string& name : program.inputs)
+    lines.push_back(name + ": " + describe(program.leaves.at(name)));
+  for (const auto& [name, leaf] : program.leaves) {
+    if (!program.is_input(name)) lines.push_back(name + ": constant " + describe(leaf));
+  }
+  for (const Node& node : program.nodes) lines.push_back(assignment(node));
+  lines.push_back(fmt::format("return {}", fmt::join(program.outputs, ", ")));
+  return lines;
+}
+
+// "pad into max_pool" for each node that reads another's result, and "node pad" for each node, or
+// only for those that no such link names.
+Names statements_of(const Call& call, bool names_each_node) {
+  const Program program = program_of(call);
+  std::set<std::string> statements;
+  for (const Node& node : program.nodes) {
+    bool is_linked = false;
+    for (const Node& other : program.nodes) {
+      if (other.reads(node.results[0])) statements.insert(node.op + " into " + other.op);
+      is_linked = is_linked || other.reads(node.results[0]) || node.reads(other.results[0]);
+    }
+    if (names_each_node || !is_linked) statements.insert("node " + node.op);
+  }
+  return {statements.begin(), statements.end()};
+}
+
+Names features_of(const Call& call) {
+  const Program program = program_of(call);
+  Names features{fmt::format("{} nodes", program.nodes.size())};
+  if (program.outputs.size() > 1) features.emplace_back("several outputs");
+  for (const auto& [name, leaf] : program.leaves) {
+    if (program.is_input(name) || !is_real(leaf.dtype())) continue;
+    for (const double value : leaf.reals()) {
+      if (!std::isfinite(value)) features.emplace_back(std::isnan(value) ? "nan" : "infinity");
+    }
+  }
+  return features;
+}
+
+}  // namespace
+}  // namespace graph
+
+Family graph_family() {
+  using enum Parameter::Kind;
+  Op op{.name = "graph",
+        .parameters = {{"program", kString}, {"model", kBytes, "."}},
+        .results = {"outputs"},
+        .dtypes = real_dtypes(),
+        .checks = graph::pattern_checks(),
+        .features = graph::features_of,
+        .opset = 2};
+  op.dtypes.insert(op.dtypes.end(), {DType::kInt32, DType::kInt64});
+  for (size_t i = 0; i < graph::kMostInputs; ++i) {
+    op.parameters.push_back({.name = fmt::format("x{}", i), .kind = kData, .optional = i > 0});
+  }
+  Compound compound{.describe = graph::lines_of,
+                    .statements = [](const Call& call) { return graph::statements_of(call, true); },
+                    .trigger = [](const Call& call) { return graph::statements_of(call, false); },
+                    .edits = graph::edits_of,
+                    .onnx_argument = "model"};
+  graph::judge_by_program(op, compound, graph::program_of);
+  op.compound = std::make_shared<const Compound>(std::move(compound));
+  return {{op}, {}};
+}
+
+}  // namespace opconform

@@ -1,0 +1,21 @@
+// Parts of a graph whose nodes go together, and so cannot be drawn one at a time. Each adds nodes
+// that read x, gives the last result, and throws InvalidInput if it will not do. Each is often a
+// near miss of what an optimiser looks for.
+#pragma once
+
+#include "properties/graph/draft.hpp"
+
+namespace opconform::graph {
+
+// An op, at times another, and the first one's inverse.
+std::string inverse_pair(Draft& draft, const std::string& x);
+// Two nodes that read one value and differ in little or nothing, and at times one that joins them.
+std::string twin_nodes(Draft& draft, const std::string& x);
+// An op between quantize and dequantize pairs.
+std::string quantized(Draft& draft, const std::string& x);
+// A comparison that picks between two values.
+std::string selection(Draft& draft, const std::string& x);
+// softmax, a norm, gelu, silu or attention, written out in its parts.
+std::string written_out(Draft& draft, const std::string& x);
+
+}  // namespace opconform::graph
