@@ -13,6 +13,7 @@ target_include_directories(opconform_header SYSTEM INTERFACE
 add_subdirectory(support)
 add_subdirectory(cluster)
 add_subdirectory(onnx)
+add_subdirectory(graph)
 add_subdirectory(cpu)
 add_subdirectory(ipu_model)
 add_subdirectory(variants)

@@ -12,7 +12,8 @@ opconform_sources(sources)
 list(FILTER sources EXCLUDE REGEX "^(common|simd)/")
 opconform_add_module(opconform_cpu cpu ${sources})
 target_link_libraries(opconform_cpu PRIVATE
-  opconform_cpu_common opconform_impl_cluster opconform_impl_onnx Threads::Threads ${CMAKE_DL_LIBS})
+  opconform_cpu_common opconform_impl_cluster opconform_impl_graph opconform_impl_onnx
+  Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(opconform_cpu PRIVATE -ftree-vectorize)
 
 # The inner loops for one instruction set, which cpu.so loads from beside itself. Its FEATURES are

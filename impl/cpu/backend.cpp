@@ -1,6 +1,7 @@
 // The cpu backend's entry point, and its table of ops.
 #include "impl/cluster/ops.hpp"
 #include "impl/cpu/ops/ops.hpp"
+#include "impl/graph/ops.hpp"
 #include "impl/onnx/ops.hpp"
 
 namespace opconform::impl::cpu {
@@ -54,6 +55,7 @@ void describe(const Options& options, Backend& backend) {
     backend.ops[op.first] = [=](Call& call) { reduce(machine, call, op.second); };
   }
   add_cluster_ops(backend);
+  add_graph_op(backend);
   add_onnx_ops(backend, OnnxDialect::kStandard);
 }
 
