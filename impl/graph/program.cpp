@@ -1,5 +1,7 @@
 #include "impl/graph/program.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
@@ -156,6 +158,11 @@ class Reader {
   std::set<std::string> names_;
 };
 
+struct AttributeJson {
+  Json operator()(double value) const { return {{"float", fmt::to_string(value)}}; }
+  Json operator()(const auto& value) const { return value; }
+};
+
 }  // namespace
 
 void Program::Input::check(const std::string& name, Type given_type,
@@ -171,6 +178,35 @@ Program read_program(const std::string& text) {
     return true;
   };
   return within("program", [&] { return Reader().read(Json::parse(text, limit_depth)); });
+}
+
+std::string write_program(const Program& program) {
+  Json inputs = Json::object(), constants = Json::object(), nodes = Json::array();
+  for (const auto& [name, input] : program.inputs) {
+    inputs[name] = {{"dtype", name_of(input.type)}, {"shape", input.shape}};
+  }
+  for (const auto& [name, constant] : program.constants) {
+    const std::span bytes(constant.as<uint8_t>(), constant.size() * size_of(constant.type));
+    constants[name] = {{"dtype", name_of(constant.type)},
+                       {"shape", constant.shape},
+                       {"bytes", fmt::format("{:02x}", fmt::join(bytes, ""))}};
+  }
+  for (const Program::Node& node : program.nodes) {
+    Json attributes = Json::object();
+    for (const auto& [name, value] : node.attributes) {
+      attributes[name] = std::visit(AttributeJson(), value);
+    }
+    nodes.push_back({{"op", node.op},
+                     {"tensors", node.tensors},
+                     {"attributes", attributes},
+                     {"results", node.results}});
+  }
+  return Json{{"format", kFormat},
+              {"inputs", inputs},
+              {"constants", constants},
+              {"nodes", nodes},
+              {"outputs", program.outputs}}
+      .dump();
 }
 
 }  // namespace opconform::impl

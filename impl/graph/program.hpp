@@ -37,5 +37,6 @@ struct Program {
 // Throws Refusal unless the text is well formed, and defines each value once and before its use.
 // Whether a node suits its op is for the op's kernel to say.
 Program read_program(const std::string& text);
+std::string write_program(const Program& program);
 
 }  // namespace opconform::impl

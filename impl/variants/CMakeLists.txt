@@ -5,7 +5,7 @@ find_package(ONNX REQUIRED)
 opconform_sources(sources)
 add_library(opconform_variants_objects OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(opconform_variants_objects
-  PUBLIC opconform_impl_support opconform_impl_cluster opconform_impl_onnx
+  PUBLIC opconform_impl_support opconform_impl_cluster opconform_impl_graph opconform_impl_onnx
   PRIVATE onnx_proto)
 
 # The sets are hundreds of short functions, and a self-test spends its time under plain/.

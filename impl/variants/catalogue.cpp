@@ -114,9 +114,11 @@ Variant& Variant::witness(std::function<Witness(Name)> make) {
 }
 
 bool Variant::changes(const Request& request) const {
-  // A model's types lie within its bytes, so a variant of onnx_run changes every model.
+  // A model's types lie within its bytes, so a variant of onnx_run changes every model. Nor does a
+  // graph say which of its types names its check.
   return std::ranges::count(ops, request.op) > 0 &&
-         (request.op == "onnx_run" || std::ranges::count(dtypes, data_type(request)) > 0);
+         (request.op == "onnx_run" || request.op == "graph" ||
+          std::ranges::count(dtypes, data_type(request)) > 0);
 }
 
 Model Variant::model() const {

@@ -59,6 +59,7 @@ TEST(GraphOp, ReadsEachKindOfAttribute) {
                                                            {"keepdim", true},
                                                            {"mode", std::string("constant")}};
   EXPECT_EQ(read_program(kProgram).nodes.at(1).attributes, expected);
+  EXPECT_EQ(read_program(write_program(read_program(kProgram))).nodes.at(1).attributes, expected);
 }
 
 TEST(GraphOp, NamesWhatIsWrongWithAProgram) {

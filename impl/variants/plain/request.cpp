@@ -45,7 +45,11 @@ constexpr std::array kTensorNames{"x",
                                   "mean",
                                   "variance",
                                   "index",
-                                  "source"};
+                                  "source",
+                                  "x0",
+                                  "x1",
+                                  "x2",
+                                  "x3"};
 constexpr std::array kIntegerNames{
     "degree", "num_weights", "num_nodes", "num_parts", "batch_size", "num_edges", "runs",
     "dim",    "groups",      "axes",      "start",     "stop",       "step",      "k"};
@@ -174,7 +178,7 @@ Request::Request(const Call& call) : op(call.op()) {
   read(kListNames, &Call::list);
   read(kRealNames, &Call::real);
   read(std::array{"seed"}, &Call::unsigned_integer);
-  read(std::array{"dtype", "oversize", "approximate", "mode"}, &Call::string);
+  read(std::array{"dtype", "oversize", "approximate", "mode", "program"}, &Call::string);
   const bool attends = op == "attention";
   read(std::array{attends ? "scale" : "value"}, &Call::real);
   if (const char* name = attends ? "value" : "scale"; call.has(name)) {

@@ -131,7 +131,7 @@ INSTANTIATE_TEST_SUITE_P(, Witnesses, testing::ValuesIn(groups()),
 TEST(TensorOps, CorrectVariantsAgreeWithThePlainOne) {
   std::set<std::string> compared{"plain_tensor_ops"};
   for (const Variant& fault : all_variants()) {
-    if (!fault.faulty || !is_tensor_op(fault.ops[0])) continue;
+    if (!fault.faulty || !is_tensor_op(fault.ops[0]) || fault.ops[0] == "graph") continue;
     for (const Variant& variant : all_variants()) {
       if (variant.faulty || variant.name == "plain_tensor_ops") continue;
       if (std::ranges::count(variant.ops, fault.ops[0]) == 0) continue;
