@@ -9,7 +9,8 @@ import numpy_elementwise
 import numpy_indexing
 import numpy_layers
 import numpy_splines as splines
-from array_conventions import DTYPES, wide
+from array_conventions import DTYPES, Function, wide
+from graph_program import given, interpret, read_program
 from numpy_splines import Array, Spline
 
 GENERATORS = {"pcg64": np.random.PCG64, "philox": np.random.Philox, "mt19937": np.random.MT19937}
@@ -34,6 +35,16 @@ def values_within(dtype: np.dtype[Any], low: float, high: float) -> tuple[Array,
         first if wide(first)[0] >= low else np.nextafter(first, infinity),
         last if wide(last)[0] < high else np.nextafter(last, -infinity),
     )
+
+
+def with_arrays(method: Function) -> Function:
+    """NumPy gives a scalar for a 0-d result, and the next node of a graph needs an array."""
+
+    def function(**arguments: Any) -> tuple[Array, ...]:
+        out = method(**arguments)
+        return tuple(map(np.asarray, out if isinstance(out, tuple) else (out,)))
+
+    return function
 
 
 class Backend:
@@ -88,6 +99,13 @@ class Backend:
         self, x: Array, dtype: str | None, low: float, high: float, seed: int
     ) -> Array:
         return self.random_uniform(list(x.shape), dtype or x.dtype.name, low, high, seed)
+
+    def graph(self, program: str, model: Array, **inputs: Array | None) -> tuple[Array, ...]:
+        constants, nodes, outputs = read_program(
+            program, lambda op: with_arrays(getattr(self, op)) if hasattr(self, op) else None
+        )
+        with np.errstate(all="ignore"):
+            return interpret(nodes, outputs, {**given(inputs), **constants})
 
     def spline_basis(
         self, pseudo: Array, kernel_size: Array, is_open_spline: Array, degree: int

@@ -10,12 +10,19 @@ import onnxruntime_elementwise
 import onnxruntime_indexing
 import onnxruntime_layers
 from array_conventions import DTYPES, Array, Function
+from graph_program import given
 from onnx import helper
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
-from onnxruntime_nodes import NodeRunner, model_of, onnx_type
+from onnxruntime_nodes import NodeRunner, model_of, onnx_type, run_session
 
 CPU = "CPUExecutionProvider"
+LEVELS = {
+    "all": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL,
+    "extended": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "basic": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "none": onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
+}
 
 
 class Backend:
@@ -24,14 +31,18 @@ class Backend:
     # Its CPU provider does no arithmetic in bfloat16.
     dtypes = [name for name in DTYPES if name != "bfloat16"]
 
-    def __init__(self, provider: str = CPU, threads: str = "1") -> None:
+    def __init__(self, provider: str = CPU, threads: str = "1", optimize: str = "all") -> None:
         providers = onnxruntime.get_available_providers()
         self._providers = [name for name in providers if name.lower() == provider.lower()]
         if not self._providers:
             raise ValueError(f"unknown provider '{provider}'; give {', '.join(providers)}")
         if not threads.strip().isdecimal() or int(threads) < 1:
             raise ValueError(f"threads must be a whole number from 1 up, not '{threads}'")
+        level = LEVELS.get(optimize.strip().lower())
+        if level is None:
+            raise ValueError(f"optimize must be one of {', '.join(LEVELS)}, not '{optimize}'")
         self._options = onnxruntime.SessionOptions()
+        self._options.graph_optimization_level = level
         self._options.intra_op_num_threads = int(threads)
         if self._providers != [CPU]:
             # A provider that cannot start fails the load, not every call.
@@ -46,6 +57,15 @@ class Backend:
     ) -> tuple[Array, ...]:
         inputs = [array for array in (x, y) if array is not None]
         return self._run(model.tobytes(), inputs, seed, runs)
+
+    def graph(self, program: str, model: Array, **inputs: Array | None) -> tuple[Array, ...]:
+        try:
+            session = self._session(model.tobytes())
+        except NotImplementedError as lack:
+            if self._loads_unoptimized(model.tobytes()):
+                raise RuntimeError(f"the optimiser made a node that cannot run: {lack}") from lack
+            raise
+        return run_session(session, given(inputs))
 
     def random_uniform(
         self, shape: list[int], dtype: str, low: float, high: float, seed: int
@@ -107,6 +127,17 @@ class Backend:
         session = self._session(model)
         feed = {declared.name: array for declared, array in zip(session.get_inputs(), inputs)}
         return tuple(output for _ in range(runs) for output in session.run(None, feed))
+
+    def _loads_unoptimized(self, model: bytes) -> bool:
+        level = self._options.graph_optimization_level
+        self._options.graph_optimization_level = LEVELS["none"]
+        try:
+            self._session(model)
+        except NotImplementedError:
+            return False
+        finally:
+            self._options.graph_optimization_level = level
+        return True
 
     def _session(self, model: bytes) -> onnxruntime.InferenceSession:
         (provider,) = self._providers

@@ -16,9 +16,9 @@ from onnxruntime.capi.onnxruntime_pybind11_state import RuntimeException
 NODE_OPSET = 24
 # Some kernels say only when they run that they lack a type or a form.
 LACKS = {
-    "data type is not supported with ScatterElements": "no kernel adds float16 in place",
+    "data type is not supported with ScatterElements": "ScatterElements has no kernel that adds float16",
     "Tensor type mismatch": "the kernel needs its inputs in one type",
-    "inconsistent q_sequence_length": "the kernel does not broadcast a mask over the queries",
+    "inconsistent q_sequence_length": "Attention does not broadcast a mask over the queries",
 }
 
 
@@ -78,6 +78,19 @@ def to_array(value: onnxruntime.OrtValue) -> Array:
     return np.frombuffer(bits, dtype).reshape(value.shape())
 
 
+def run_session(
+    session: onnxruntime.InferenceSession, inputs: dict[str, Array]
+) -> tuple[Array, ...]:
+    feed = {name: to_value(array) for name, array in inputs.items()}
+    try:
+        return tuple(map(to_array, session.run_with_ort_values(None, feed)))
+    except RuntimeException as error:
+        for words, lack in LACKS.items():
+            if words in str(error):
+                raise NotImplementedError(lack) from error
+        raise
+
+
 class NodeRunner:
     def __init__(self, session_of: Callable[[bytes], onnxruntime.InferenceSession]) -> None:
         self._session_of = session_of
@@ -97,11 +110,4 @@ class NodeRunner:
         outputs = [f"out{place}" for place in range(results)]
         node = helper.make_node(op_type, names, outputs, **attributes)
         session = self._session_of(model_of([node], given, NODE_OPSET))
-        feed = {name: to_value(array) for name, array in given.items()}
-        try:
-            return tuple(map(to_array, session.run_with_ort_values(outputs, feed)))
-        except RuntimeException as error:
-            for words, lack in LACKS.items():
-                if words in str(error):
-                    raise NotImplementedError(f"{op_type}: {lack}") from error
-            raise
+        return run_session(session, given)

@@ -9,7 +9,7 @@ import numpy as np
 import poptorch
 import torch
 from poptorch_runner import IpuRunner
-from torch_backend import Arrays, count_nonzero, reduction, spline_op, uniform_like
+from torch_backend import Arrays, count_nonzero, method_of, reduction, spline_op, uniform_like
 from torch_runner import Array, Function
 
 TARGETS = ("ipu", "model")
@@ -53,14 +53,14 @@ class Backend:
         self.name = "poptorch on the IPU Model" if simulated else "poptorch"
         self.runner = IpuRunner(simulated)
 
-    reduce_any = reduction(functools.partial(dim_by_dim, torch.any))
-    reduce_all = reduction(functools.partial(dim_by_dim, torch.all))
-    reduce_sum = reduction(torch.sum)
-    reduce_mean = reduction(torch.mean)
-    reduce_nansum = reduction(torch.nansum)
-    reduce_count_nonzero = reduction(count_nonzero)
-    reduce_min = extreme(torch.amin)
-    reduce_max = extreme(torch.amax)
+    reduce_any = method_of(reduction(functools.partial(dim_by_dim, torch.any)))
+    reduce_all = method_of(reduction(functools.partial(dim_by_dim, torch.all)))
+    reduce_sum = method_of(reduction(torch.sum))
+    reduce_mean = method_of(reduction(torch.mean))
+    reduce_nansum = method_of(reduction(torch.nansum))
+    reduce_count_nonzero = method_of(reduction(count_nonzero))
+    reduce_min = method_of(extreme(torch.amin))
+    reduce_max = method_of(extreme(torch.amax))
 
     def random_uniform(self, seed: int, **arguments: Any) -> Arrays:
         if 0 in arguments["shape"]:

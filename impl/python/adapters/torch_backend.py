@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from types import ModuleType
 from typing import Any, Tuple
@@ -11,7 +12,8 @@ import torch
 import torch_elementwise
 import torch_indexing
 import torch_layers
-from array_conventions import DTYPES
+from array_conventions import DTYPES, Ops
+from graph_program import given, interpret, read_program
 from torch_runner import Array, Function, Runner
 
 Arrays = Tuple[Array, ...]
@@ -54,12 +56,35 @@ def method_of(function: Function) -> Function:
 
 
 def reduction(function: Function) -> Function:
-    """The Backend method that calls function(x, dim, keepdim[, dtype])."""
+    """The op that calls function(x, dim, keepdim[, dtype])."""
 
     def apply(x: torch.Tensor, dims: list[int] | None, keepdim: bool, dtype: str | None) -> Any:
         return function(x, dims, keepdim, **({"dtype": getattr(torch, dtype)} if dtype else {}))
 
-    return method_of(apply)
+    return apply
+
+
+OPS: Ops = {
+    "reduce_any": reduction(any_of),
+    "reduce_all": reduction(all_of),
+    "reduce_sum": reduction(torch.sum),
+    "reduce_mean": reduction(torch.mean),
+    "reduce_nansum": reduction(torch.nansum),
+    "reduce_count_nonzero": reduction(count_nonzero),
+    "reduce_min": reduction(torch.amin),
+    "reduce_max": reduction(torch.amax),
+    **torch_elementwise.OPS,
+    **torch_layers.OPS,
+    **torch_indexing.OPS,
+}
+
+
+# A program that comes again must give the same function, or it would be compiled again.
+@functools.lru_cache(maxsize=16)
+def graph_function(program: str) -> tuple[Function, dict[str, Array]]:
+    """The graph as one function of its inputs and constants, and the constants."""
+    constants, nodes, outputs = read_program(program, OPS.get)
+    return lambda **values: interpret(nodes, outputs, values), constants
 
 
 def uniform(
@@ -86,14 +111,9 @@ class Backend:
             torch.set_num_threads(int(threads))
         self.runner = Runner(device, wrap)
 
-    reduce_any = reduction(any_of)
-    reduce_all = reduction(all_of)
-    reduce_sum = reduction(torch.sum)
-    reduce_mean = reduction(torch.mean)
-    reduce_nansum = reduction(torch.nansum)
-    reduce_count_nonzero = reduction(count_nonzero)
-    reduce_min = reduction(torch.amin)
-    reduce_max = reduction(torch.amax)
+    def graph(self, program: str, model: Array, **inputs: Array | None) -> Arrays:
+        function, constants = graph_function(program)
+        return self.runner.results(function, given(inputs), constants=constants)
 
     def random_uniform(self, seed: int, **arguments: Any) -> Arrays:
         return self.runner.results(uniform, {**arguments, "device": self.runner.device}, seed)
@@ -144,6 +164,5 @@ class Backend:
         return self.runner.gradients(spline_op("spline_weighting"), arguments, grad_out, [name])
 
 
-for family in (torch_elementwise, torch_layers, torch_indexing):
-    for op, function in family.OPS.items():
-        setattr(Backend, op, method_of(function))
+for op, function in OPS.items():
+    setattr(Backend, op, method_of(function))

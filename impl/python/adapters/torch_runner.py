@@ -19,16 +19,25 @@ class Op(torch.nn.Module):
     """An op with its attributes bound, so that `forward` takes tensors alone, as compilers need."""
 
     def __init__(
-        self, function: Function, names: Sequence[str], attributes: dict[str, Any]
+        self,
+        function: Function,
+        names: Sequence[str],
+        attributes: dict[str, Any],
+        constants: dict[str, torch.Tensor] | None = None,
     ) -> None:
         super().__init__()
+        constants = constants or {}
         self.function = function
-        self.names = (*names, *attributes)
+        self.names = (*names, *constants, *attributes)
+        # As buffers, which a compiler may fold. A buffer's name must be an identifier.
+        self.buffer_names = tuple(f"constant{place}" for place in range(len(constants)))
+        for name, constant in zip(self.buffer_names, constants.values()):
+            self.register_buffer(name, constant)
         self.attributes = tuple(attributes.values())
 
     def forward(self, *tensors: torch.Tensor) -> Any:
         # The Dynamo of torch 2.0 traces neither dict(zip()) nor functools.partial.
-        values = tensors + self.attributes
+        values = tensors + tuple([getattr(self, n) for n in self.buffer_names]) + self.attributes
         return self.function(**{name: value for name, value in zip(self.names, values)})
 
 
@@ -76,9 +85,16 @@ class Runner:
             self._wrap = Wrap(wrap)
 
     def results(
-        self, function: Function, arguments: dict[str, Any], seed: int | None = None
+        self,
+        function: Function,
+        arguments: dict[str, Any],
+        seed: int | None = None,
+        constants: dict[str, Array] | None = None,
     ) -> tuple[Array, ...]:
-        return tuple(map(to_numpy, self._forward(function, self._converted(arguments), seed)))
+        """`constants` are further arguments, which are the same whenever `function` is."""
+        buffers = self._converted(constants or {})
+        out = self._forward(function, self._converted(arguments), buffers, seed)
+        return tuple(map(to_numpy, out))
 
     def gradients(
         self, function: Function, arguments: dict[str, Any], grad: Array, names: Sequence[str]
@@ -86,7 +102,7 @@ class Runner:
         """Of the first result, by autograd, for those of `names` that are not None."""
         arguments = self._converted(arguments)
         leaves = [arguments[name].requires_grad_() for name in names if arguments[name] is not None]
-        out = self._forward(function, arguments)[0]
+        out = self._forward(function, arguments, {})[0]
         return tuple(map(to_numpy, torch.autograd.grad(out, leaves, to_torch(grad, self.device))))
 
     def _converted(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -96,12 +112,19 @@ class Runner:
         }
 
     def _forward(
-        self, function: Function, arguments: dict[str, Any], seed: int | None = None
+        self,
+        function: Function,
+        arguments: dict[str, Any],
+        constants: dict[str, torch.Tensor],
+        seed: int | None = None,
     ) -> Sequence[torch.Tensor]:
         tensors = {name: value for name, value in arguments.items() if torch.is_tensor(value)}
         attributes = {name: value for name, value in arguments.items() if name not in tensors}
         try:
-            module = self._module(function, tensors, attributes)
+            if self._wrap is None:
+                module: Function = Op(function, list(tensors), attributes, constants)
+            else:
+                module = self._wrap.module(function, tensors, attributes, constants)
             if seed is not None:
                 torch.manual_seed(seed)
             out = module(*tensors.values())
@@ -112,10 +135,3 @@ class Runner:
                 raise NotImplementedError(reason.replace("RuntimeError: ", "", 1)) from error
             raise
         return [out] if torch.is_tensor(out) else out
-
-    def _module(
-        self, function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
-    ) -> Function:
-        if self._wrap is None:
-            return Op(function, list(tensors), attributes)
-        return self._wrap.module(function, tensors, attributes)

@@ -102,13 +102,18 @@ class Wrap:
         self._wrapped: dict[str, Function] = {}
 
     def module(
-        self, function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
+        self,
+        function: Function,
+        tensors: dict[str, torch.Tensor],
+        attributes: dict[str, Any],
+        constants: dict[str, torch.Tensor],
     ) -> Function:
         signature = signature_of(function, tensors, attributes)
         if signature not in self._wrapped:
             if len(self._wrapped) == MAX_WRAPPED:
                 del self._wrapped[next(iter(self._wrapped))]
-            module = Op(without_fallback(function, bool(tensors)), list(tensors), attributes)
+            whole = without_fallback(function, bool(tensors))
+            module = Op(whole, list(tensors), attributes, constants)
             traces = "example_inputs" in inspect.signature(self._wrap).parameters
             examples = {"example_inputs": tuple(tensors.values())} if traces else {}
             self._wrapped[signature] = self._wrap(module, **examples)

@@ -2,6 +2,13 @@
 
 import torch
 
+MODULES, GRAPHS = [], []
+
+
+def recording(module):
+    MODULES.append(module)
+    return torch.compile(module, backend=lambda graph, inputs: GRAPHS.append(graph) or graph)
+
 
 def wrong_when_long(graph, inputs):
     return lambda *values: [out + 1 if out.numel() > 16 else out for out in graph(*values)]
