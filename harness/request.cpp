@@ -23,7 +23,9 @@ void add_options(const std::map<std::string, std::string>& options, BackendSpec&
     if (is_path(spec.backend)) {
       spec.options[key] = value;
     } else {
-      const bool is_word = value.find_first_of(".:/") == std::string::npos;
+      // The name of a module keeps its letter case, as a path does.
+      const bool is_word =
+          value.find_first_of(".:/") == std::string::npos && lower_case(key) != "module";
       spec.options[lower_case(key)] = is_word ? lower_case(value) : value;
     }
   }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kMaxLineBytes = 1000;
 constexpr size_t kMaxLines = 80;
+constexpr size_t kMaxLostPairs = 20;
 
 std::string today() {
   const std::time_t now = std::time(nullptr);
@@ -87,6 +88,17 @@ void record_failure(CheckRecord& record, const Failure& failure) {
   record.shrunk_from = failure.shrunk_from;
   record.case_size = case_size(failure.smallest);
   record.trigger = failure.trigger;
+}
+
+ShapeRecord shapes_of(const CheckResult& result) {
+  const std::vector<std::string>& lost = result.lost_pairs;
+  ShapeRecord record{.distinct_calls = static_cast<int>(result.signatures.size()),
+                     .lost_pairs = static_cast<int>(lost.size()),
+                     .first_lost = lost};
+  record.first_lost.resize(std::min(lost.size(), kMaxLostPairs));
+  if (result.limits_shapes)
+    record.digests.assign(result.signatures.begin(), result.signatures.end());
+  return record;
 }
 
 void record_excused(CheckRecord& record, const Excused& excused, const Report& report) {
@@ -176,6 +188,7 @@ void record_result(CheckRecord& record, const CheckResult& result, const Report&
   record.errors = result.errors;
   record.reached = result.reached;
   record.pairs = result.pairs;
+  record.shapes = shapes_of(result);
   record.terms = result.terms;
   record.judge_seconds = result.judge_seconds;
 }

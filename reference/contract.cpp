@@ -55,6 +55,7 @@ const std::vector<Field>& fields() {
       field<&Contract::validates>("validates", {"false", "true"}, false),
       field<&Contract::correct_functions>("functions", {"opencl", "correct"}, false),
       field<&Contract::batch_invariant>("batch_invariant", {"false", "true"}, false),
+      field<&Contract::compiles>("compiles", {"false", "true"}, false),
   };
   return table;
 }

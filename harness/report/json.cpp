@@ -74,6 +74,11 @@ Json json_of(const CheckRecord& check) {
   if (check.pairs.planned() > 0) {
     json["pairs"] = {{"reached", check.pairs.reached}, {"missed", check.pairs.missed}};
   }
+  json["distinct_calls"] = check.shapes.distinct_calls;
+  if (!check.shapes.digests.empty()) json["call_digests"] = check.shapes.digests;
+  if (check.shapes.lost_pairs > 0) {
+    json["lost_pairs"] = {{"count", check.shapes.lost_pairs}, {"first", check.shapes.first_lost}};
+  }
   json["terms"] = check.terms;
   json["judge_seconds"] = check.judge_seconds;
   json["seconds"] = check.seconds;
@@ -168,6 +173,14 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
   if (json.has("pairs")) {
     check.pairs.reached = json["pairs"]["reached"].count();
     check.pairs.missed = json["pairs"]["missed"].texts();
+  }
+  if (json.has("distinct_calls")) check.shapes.distinct_calls = json["distinct_calls"].count();
+  for (const JsonInput& digest : optional_list(json, "call_digests")) {
+    check.shapes.digests.push_back(digest.natural());
+  }
+  if (json.has("lost_pairs")) {
+    check.shapes.lost_pairs = json["lost_pairs"]["count"].count();
+    check.shapes.first_lost = json["lost_pairs"]["first"].texts();
   }
   check.terms = json["terms"].natural(kMaxTally);
   check.judge_seconds = json["judge_seconds"].number();

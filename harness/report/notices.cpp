@@ -56,6 +56,24 @@ void add_starved(const Report& report, std::vector<Notice>& notices) {
   notices.push_back({"no case", brief, brief + ": " + some_of(names)});
 }
 
+void add_distinct_calls(const Report& report, std::vector<Notice>& notices) {
+  std::set<uint64_t> calls;
+  std::set<std::string> losers;
+  int64_t lost = 0;
+  for (const CheckRecord& check : report.checks) {
+    calls.insert(check.shapes.digests.begin(), check.shapes.digests.end());
+    lost += check.shapes.lost_pairs;
+    if (check.shapes.lost_pairs > 0) losers.insert(check.name);
+  }
+  if (calls.empty()) return;
+  const std::string count = counted(std::ssize(calls), "distinct call");
+  const char* limit = report.max_shapes > 0 ? "--max-shapes" : "compiles=true";
+  std::string text = fmt::format("{} under {}, which lost ", count, limit);
+  text += lost == 0 ? "no pair of choices"
+                    : fmt::format("{} of choices in {}", counted(lost, "pair"), some_of(losers));
+  notices.push_back({"distinct calls", fmt::format("{} under {}", count, limit), text});
+}
+
 }  // namespace
 
 std::vector<Notice> notices_of(const Report& report) {
@@ -63,6 +81,7 @@ std::vector<Notice> notices_of(const Report& report) {
   add_declined(report, notices);
   add_broad_waivers(report, notices);
   add_starved(report, notices);
+  add_distinct_calls(report, notices);
   return notices;
 }
 

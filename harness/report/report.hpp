@@ -29,6 +29,15 @@ constexpr const char* kEdited = "edited";
 // Of an inconclusive check, to which --max-shapes left nothing to send.
 constexpr const char* kNoCase = "no case";
 
+// What a check costs a backend that compiles for each shape, and what it gave up for that.
+struct ShapeRecord {
+  int distinct_calls = 0;
+  // Their digests, by which checks that share a call count it once. Only where shapes are limited.
+  std::vector<uint64_t> digests;
+  int lost_pairs = 0;
+  std::vector<std::string> first_lost;
+};
+
 struct CheckRecord {
   std::string name;
   std::string op;
@@ -63,6 +72,7 @@ struct CheckRecord {
   FunctionErrors errors;
   std::map<std::string, int> reached;
   builder::PairCoverage pairs;
+  ShapeRecord shapes;
   int64_t terms = 0;
   double judge_seconds = 0;
   double seconds = 0;

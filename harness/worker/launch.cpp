@@ -22,7 +22,7 @@ std::string file_of(const std::string& backend) {
   for (const std::string name : {"cpu", "ipu-model"}) {
     if (strcasecmp(backend.c_str(), name.c_str()) == 0) return module_directory() / (name + ".so");
   }
-  for (const std::string name : {"numpy", "torch", "poptorch", "onnxruntime"}) {
+  for (const std::string name : {"numpy", "torch", "poptorch", "onnxruntime", "onnx", "jax"}) {
     if (strcasecmp(backend.c_str(), name.c_str()) == 0) {
       return data_directory() / "python/adapters" / (name + "_backend.py");
     }
@@ -36,7 +36,7 @@ void require_file(const std::string& file) {
   if (file.find_first_of("./") == std::string::npos) {
     throw UserError(
         fmt::format("unknown backend '{}'; give cpu, ipu-model, numpy, torch, poptorch, "
-                    "onnxruntime, the path of a shared library, or file.py[:Class]",
+                    "onnxruntime, onnx, jax, the path of a shared library, or file.py[:Class]",
                     file));
   }
   throw LoadError(fmt::format("cannot load the backend {}: {}", file,

@@ -16,6 +16,10 @@ dependencies:
   - ninja
   - setuptools
   - pip
-  # Installed without its dependencies. It asks for torch 2.9, and runs on the one above.
+  # Installed without their dependencies. mmasim asks for torch 2.9, and runs on the one above.
   - pip:
       - mmasim==2.1.1
+      - jax==0.10.2
+      - jaxlib==0.10.2
+      - opt_einsum==3.4.0
+      - scipy==1.17.1

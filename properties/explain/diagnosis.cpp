@@ -29,10 +29,10 @@ std::vector<std::string> narrowest(const std::vector<Departure>& departures,
 // Passes calls on for as long as their shapes fit the budget.
 class Rationed : public Backend {
  public:
-  Rationed(Backend& backend, ShapeBudget* shapes) : backend_(backend), shapes_(shapes) {}
+  Rationed(Backend& backend, ShapeBudget& shapes) : backend_(backend), shapes_(shapes) {}
 
   Reply call(const Call& call) override {
-    is_spent_ = is_spent_ || (shapes_ != nullptr && !shapes_->spend({{call}}));
+    is_spent_ = is_spent_ || !shapes_.spend({{call}});
     return is_spent_ ? Reply{Reply::Status::kUnsupported} : backend_.call(call);
   }
   void reset() override { backend_.reset(); }
@@ -40,7 +40,7 @@ class Rationed : public Backend {
 
  private:
   Backend& backend_;
-  ShapeBudget* shapes_;  // null for no cap
+  ShapeBudget& shapes_;
   bool is_spent_ = false;
 };
 
@@ -49,10 +49,7 @@ class Reruns {
  public:
   Reruns(const Check& check, Backend& backend, const Declaration& declaration,
          const SearchOptions& options, ShapeBudget& shapes)
-      : check_(check),
-        backend_(backend, options.max_shapes > 0 ? &shapes : nullptr),
-        declaration_(declaration),
-        options_(options) {}
+      : check_(check), backend_(backend, shapes), declaration_(declaration), options_(options) {}
 
   bool passes(const Departure& departure) {
     const Declaration weaker = declaration_.overridden_by(departure.rules);

@@ -48,6 +48,9 @@ struct CheckResult {
   FunctionErrors errors;
   std::map<std::string, int> reached;  // how many cases had each feature
   builder::PairCoverage pairs;
+  std::set<uint64_t> signatures;        // of the calls sent, as shape_budget.hpp has them
+  std::vector<std::string> lost_pairs;  // to a limit on shapes
+  bool limits_shapes = false;           // by a cap, or for a backend that compiles
   int64_t terms = 0;
   double judge_seconds = 0;
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "properties/explain/diagnosis.hpp"
+#include "properties/search/case_source.hpp"
 #include "properties/shrink/isolate.hpp"
 #include "properties/triggers/trigger.hpp"
 
@@ -24,39 +25,6 @@ void confirm(Failure& failure, const Declaration& declaration) {
   failure.verdict = precise;
 }
 
-// The cases of a check that fit the shape budget. Once it is spent, the structures already sent
-// come round again with new values.
-class CaseSource {
- public:
-  CaseSource(const Check& check, uint64_t seed, ShapeBudget& shapes)
-      : check_(check), seed_(seed), shapes_(shapes) {}
-
-  std::optional<Case> next(int index) {
-    if (auto fresh = admitted(index, index)) return fresh;
-    if (sent_.empty()) return std::nullopt;
-    return admitted(sent_[index % sent_.size()].first, index);
-  }
-
-  std::optional<Case> earlier(int back) const {
-    if (back >= std::ssize(sent_)) return std::nullopt;
-    const auto [structure, index] = sent_[sent_.size() - 1 - back];
-    return generate_case(check_, seed_, structure, index);
-  }
-
- private:
-  std::optional<Case> admitted(int structure, int index) {
-    Case test = generate_case(check_, seed_, structure, index);
-    if (!shapes_.spend(test)) return std::nullopt;
-    sent_.emplace_back(structure, index);
-    return test;
-  }
-
-  const Check& check_;
-  uint64_t seed_;
-  ShapeBudget& shapes_;
-  std::vector<std::pair<int, int>> sent_;
-};
-
 class Search {
  public:
   Search(const Check& check, Backend& backend, const Declaration& declaration,
@@ -66,7 +34,7 @@ class Search {
         declaration_(declaration),
         options_(options),
         shapes_(options.max_shapes),
-        source_(check, options.seed, shapes_),
+        source_(check, declaration, options.seed, options.max_shapes, shapes_),
         pairs_(check) {}
 
   CheckResult run() {
@@ -74,6 +42,9 @@ class Search {
       if (const std::optional<Case> test = source_.next(index)) try_case(*test);
     }
     result_.pairs = pairs_.coverage();
+    result_.signatures = shapes_.spent();
+    result_.limits_shapes = options_.max_shapes > 0 || check_.setting.contract.compiles;
+    result_.lost_pairs = source_.lost();
     std::ranges::stable_sort(failures_, std::greater(),
                              [](const Failure& failure) { return failure.verdict.outcome; });
     if (failures_.empty()) return std::move(result_);
@@ -92,6 +63,7 @@ class Search {
 
   Answer ask(const Case& test) {
     using Clock = std::chrono::steady_clock;
+    shapes_.spend(test);
     Answer answer{run_case(test, backend_)};
     // An interrupt ends the worker, which is no fault of the backend's.
     if (cancelled()) return answer;
@@ -164,7 +136,7 @@ class Search {
     put_choices_back(test, declaration_, [&](const Case& plainer) {
       if (is_done || all_hold(when, Facts::of(plainer, declaration_))) return false;
       is_done = true;
-      if (shapes_.spend(plainer)) try_case(plainer);
+      if (shapes_.fits(plainer)) try_case(plainer);
       return false;
     });
     is_in_stand_in_ = false;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/crc.hpp>
+
 namespace opconform {
 namespace {
 
@@ -18,20 +20,33 @@ struct SignatureText {
 
 }  // namespace
 
-bool ShapeBudget::spend(const Case& test) {
-  if (cap_ == 0) return true;
-  std::set<std::string> fresh;
-  for (const std::vector<Call>* calls : {&test.prelude, &test.calls}) {
-    for (const Call& call : *calls) {
-      std::string signature = call.op;
-      for (const Argument& argument : call.args) {
-        signature += " " + std::visit(SignatureText{}, argument.value);
-      }
-      if (!spent_.contains(signature)) fresh.insert(std::move(signature));
-    }
+// CRC-40/GSM, which is the same on every machine and fits a number of JSON.
+uint64_t signature_of(const Call& call) {
+  std::string text = call.op;
+  for (const Argument& argument : call.args) {
+    text += " " + std::visit(SignatureText{}, argument.value);
   }
-  if (spent_.size() + fresh.size() > cap_) return false;
-  spent_.merge(fresh);
+  return boost::crc<40, 0x0004820009, 0, 0, false, false>(text.data(), text.size());
+}
+
+Signatures signatures_of(const Case& test) {
+  Signatures signatures;
+  for (const std::vector<Call>* calls : {&test.prelude, &test.calls}) {
+    for (const Call& call : *calls) signatures.insert(signature_of(call));
+  }
+  return signatures;
+}
+
+bool ShapeBudget::fits(const Case& test) const {
+  if (cap_ == 0) return true;
+  Signatures all = signatures_of(test);
+  all.insert(spent_.begin(), spent_.end());
+  return all.size() <= cap_;
+}
+
+bool ShapeBudget::spend(const Case& test) {
+  if (!fits(test)) return false;
+  spent_.merge(signatures_of(test));
   return true;
 }
 

@@ -35,13 +35,13 @@ def scalar_as_row(function: Function) -> Function:
         if arguments["x"].ndim > 0:
             return function(*leading, **arguments)
         rows = {
-            name: np.atleast_1d(value)
+            name: value.reshape(1)
             for name, value in arguments.items()
-            if isinstance(value, np.ndarray)
+            if getattr(value, "ndim", None) == 0
         }
         out = function(*leading, **{**arguments, **rows})
         results = out if isinstance(out, tuple) else (out,)
-        return tuple(np.reshape(each, ()) if np.size(each) == 1 else each for each in results)
+        return tuple(each.reshape(()) if each.size == 1 else each for each in results)
 
     return lifted
 
@@ -56,3 +56,39 @@ def along(values: Array, dim: int | None, rank: int) -> Array:
 def corner(array: Array, shape: tuple[int, ...]) -> Array:
     """The part of an array that an index of this shape reaches."""
     return array[tuple(slice(extent) for extent in shape)]
+
+
+def reduced_axes(x: Array, dims: list[int] | None) -> tuple[int, ...] | None:
+    """NumPy gives a 0-d array no axis to name."""
+    return None if dims is None or x.ndim == 0 else tuple(dims)
+
+
+def sum_type(x: Array, dtype: str | None) -> str | None:
+    """NumPy would sum uint8 in uint64."""
+    return dtype or ("int64" if x.dtype.kind in "biu" else None)
+
+
+def at(dim: int, rank: int, index: Any) -> tuple[Any, ...]:
+    return (slice(None),) * (dim % rank) + (index,)
+
+
+def places(index: Array, dim: int) -> tuple[Array, ...]:
+    """Each element's own coordinates, with the one along `dim` taken from `index`."""
+    coordinates = list(np.indices(index.shape, sparse=True))
+    coordinates[dim] = index
+    return tuple(coordinates)
+
+
+def unary(function: Function) -> Function:
+    return lambda x: function(x)
+
+
+def binary(function: Function) -> Function:
+    return lambda a, b: function(a, b)
+
+
+def chosen_dtypes(option: str) -> list[str]:
+    names = option.lower().replace(",", " ").split()
+    if not names or not set(names) <= set(DTYPES):
+        raise ValueError(f"dtypes must be some of {', '.join(DTYPES)}, not '{option}'")
+    return names

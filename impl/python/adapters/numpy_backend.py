@@ -5,25 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import numpy_elementwise
-import numpy_indexing
-import numpy_layers
-import numpy_splines as splines
-from array_conventions import DTYPES, Function, wide
+from array_conventions import DTYPES, Function, reduced_axes, sum_type, wide
 from graph_program import given, interpret, read_program
-from numpy_splines import Array, Spline
+from numpy_ops import elementwise, indexing, layers, splines
+from numpy_ops.splines import Array, Spline
 
 GENERATORS = {"pcg64": np.random.PCG64, "philox": np.random.Philox, "mt19937": np.random.MT19937}
-
-
-def axes(x: Array, dims: list[int] | None) -> tuple[int, ...] | None:
-    """NumPy gives a 0-d array no axis to name."""
-    return None if dims is None or x.ndim == 0 else tuple(dims)
-
-
-def sum_type(x: Array, dtype: str | None) -> str | None:
-    """NumPy would sum uint8 in uint64."""
-    return dtype or ("int64" if x.dtype.kind in "biu" else None)
 
 
 def values_within(dtype: np.dtype[Any], low: float, high: float) -> tuple[Array, Array]:
@@ -58,34 +45,34 @@ class Backend:
         self._generator = GENERATORS[generator.lower()]
 
     def reduce_any(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
-        return np.any(x, axes(x, dims), keepdims=keepdim)
+        return np.any(x, reduced_axes(x, dims), keepdims=keepdim)
 
     def reduce_all(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
-        return np.all(x, axes(x, dims), keepdims=keepdim)
+        return np.all(x, reduced_axes(x, dims), keepdims=keepdim)
 
     def reduce_min(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
-        return np.min(x, axes(x, dims), keepdims=keepdim)
+        return np.min(x, reduced_axes(x, dims), keepdims=keepdim)
 
     def reduce_max(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None) -> Any:
-        return np.max(x, axes(x, dims), keepdims=keepdim)
+        return np.max(x, reduced_axes(x, dims), keepdims=keepdim)
 
     def reduce_count_nonzero(
         self, x: Array, dims: list[int] | None, keepdim: bool, dtype: None
     ) -> Any:
-        return np.count_nonzero(x, axes(x, dims), keepdims=keepdim)
+        return np.count_nonzero(x, reduced_axes(x, dims), keepdims=keepdim)
 
     def reduce_sum(self, x: Array, dims: list[int] | None, keepdim: bool, dtype: str | None) -> Any:
-        return np.sum(x, axes(x, dims), sum_type(x, dtype), keepdims=keepdim)
+        return np.sum(x, reduced_axes(x, dims), sum_type(x, dtype), keepdims=keepdim)
 
     def reduce_nansum(
         self, x: Array, dims: list[int] | None, keepdim: bool, dtype: str | None
     ) -> Any:
-        return np.nansum(x, axes(x, dims), sum_type(x, dtype), keepdims=keepdim)
+        return np.nansum(x, reduced_axes(x, dims), sum_type(x, dtype), keepdims=keepdim)
 
     def reduce_mean(
         self, x: Array, dims: list[int] | None, keepdim: bool, dtype: str | None
     ) -> Any:
-        return np.mean(x, axes(x, dims), dtype, keepdims=keepdim)
+        return np.mean(x, reduced_axes(x, dims), dtype, keepdims=keepdim)
 
     def random_uniform(
         self, shape: list[int], dtype: str, low: float, high: float, seed: int
@@ -207,7 +194,7 @@ class Backend:
         return tuple(grad.astype(dtype) for grad in grads)
 
 
-for family in (numpy_elementwise, numpy_layers, numpy_indexing):
+for family in (elementwise, layers, indexing):
     for op, function in family.OPS.items():
         # Overflow and NaN are results here, not causes for a warning.
         setattr(Backend, op, staticmethod(np.errstate(all="ignore")(function)))

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+import ctypes
 
 import numpy as np
 import onnxruntime
-import onnxruntime_elementwise
-import onnxruntime_indexing
-import onnxruntime_layers
-from array_conventions import DTYPES, Array, Function
-from graph_program import given
-from onnx import helper
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+from array_conventions import DTYPES, ML_DTYPES, Array
+from onnx import ModelProto, helper
+from onnx_ops.adapter import REDUCTION_OPSET, Arrays, OnnxAdapter
+from onnx_ops.nodes import model_of, onnx_type
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, RuntimeException
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
-from onnxruntime_nodes import NodeRunner, model_of, onnx_type, run_session
 
 CPU = "CPUExecutionProvider"
 LEVELS = {
@@ -23,9 +20,45 @@ LEVELS = {
     "basic": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC,
     "none": onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
 }
+# Some kernels say only when they run that they lack a type or a form.
+LACKS = {
+    "data type is not supported with ScatterElements": "ScatterElements has no kernel that adds float16",
+    "Tensor type mismatch": "the kernel needs its inputs in one type",
+    "inconsistent q_sequence_length": "Attention does not broadcast a mask over the queries",
+}
 
 
-class Backend:
+def to_value(array: Array) -> onnxruntime.OrtValue:
+    dense = np.asarray(array, order="C")
+    if dense.dtype.name in ML_DTYPES:
+        bits, dtype = dense.view(f"u{dense.itemsize}"), onnx_type(dense.dtype)
+        return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, dtype)
+    return onnxruntime.OrtValue.ortvalue_from_numpy(dense)
+
+
+def to_array(value: onnxruntime.OrtValue) -> Array:
+    dtype = helper.tensor_dtype_to_np_dtype(value.element_type())
+    if dtype.name not in ML_DTYPES:
+        return value.numpy().copy()
+    # The binding makes no array of these types.
+    bits = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    return np.frombuffer(bits, dtype).reshape(value.shape())
+
+
+def run_session(
+    session: onnxruntime.InferenceSession, inputs: dict[str, Array]
+) -> tuple[Array, ...]:
+    feed = {name: to_value(array) for name, array in inputs.items()}
+    try:
+        return tuple(map(to_array, session.run_with_ort_values(None, feed)))
+    except RuntimeException as error:
+        for words, lack in LACKS.items():
+            if words in str(error):
+                raise NotImplementedError(lack) from error
+        raise
+
+
+class Backend(OnnxAdapter):
     name = "onnxruntime"
     version = onnxruntime.__version__
     # Its CPU provider does no arithmetic in bfloat16.
@@ -47,7 +80,8 @@ class Backend:
         if self._providers != [CPU]:
             # A provider that cannot start fails the load, not every call.
             identity = helper.make_node("Identity", ["x"], ["out"])
-            self._session(model_of([identity], {"x": np.zeros(1, np.float32)}))
+            model = model_of([identity], {"x": np.zeros(1, np.float32)}, REDUCTION_OPSET)
+            self._session(model.SerializeToString())
             self._options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
         # Its random kernels keep the low 32 bits of a seed.
         self.contract = {"seed_bits": 32}
@@ -58,69 +92,23 @@ class Backend:
         inputs = [array for array in (x, y) if array is not None]
         return self._run(model.tobytes(), inputs, seed, runs)
 
-    def graph(self, program: str, model: Array, **inputs: Array | None) -> tuple[Array, ...]:
+    def run_model(self, model: ModelProto, inputs: dict[str, Array]) -> Arrays:
+        return run_session(self._session(model.SerializeToString()), inputs)
+
+    def run_seeded(self, model: ModelProto, inputs: dict[str, Array], seed: int) -> Arrays:
+        return self._run(model.SerializeToString(), list(inputs.values()), seed)
+
+    def run_graph(self, model: bytes, inputs: dict[str, Array]) -> Arrays:
         try:
-            session = self._session(model.tobytes())
+            session = self._session(model)
         except NotImplementedError as lack:
-            if self._loads_unoptimized(model.tobytes()):
+            if self._loads_unoptimized(model):
                 raise RuntimeError(f"the optimiser made a node that cannot run: {lack}") from lack
             raise
-        return run_session(session, given(inputs))
-
-    def random_uniform(
-        self, shape: list[int], dtype: str, low: float, high: float, seed: int
-    ) -> tuple[Array, ...]:
-        node = helper.make_node(
-            "RandomUniform", [], ["out"], dtype=onnx_type(dtype), low=low, high=high
-        )
-        # The type of an empty list must be spelled out.
-        node.attribute.add(name="shape", ints=shape, type="INTS")
-        return self._run(model_of([node], {}), [], seed)
-
-    def random_uniform_like(
-        self, x: Array, dtype: str | None, low: float, high: float, seed: int
-    ) -> tuple[Array, ...]:
-        node = helper.make_node(
-            "RandomUniformLike",
-            ["x"],
-            ["out"],
-            dtype=dtype and onnx_type(dtype),
-            low=low,
-            high=high,
-        )
-        return self._run(model_of([node], {"x": x}), [x], seed)
-
-    def reduce_sum(self, x: Array, dtype: str | None, **axes: Any) -> tuple[Array, ...]:
-        if dtype in ("bool", "uint8"):
-            raise NotImplementedError(f"ONNX has no sum in {dtype}")
-        # ONNX sums integers in their own type.
-        dtype = dtype or ("int64" if x.dtype.kind in "biu" else None)
-        return self._reduce("ReduceSum", x, dtype, **axes)
-
-    def reduce_mean(self, **arguments: Any) -> tuple[Array, ...]:
-        return self._reduce("ReduceMean", **arguments)
-
-    def reduce_min(self, **arguments: Any) -> tuple[Array, ...]:
-        return self._reduce("ReduceMin", **arguments)
-
-    def reduce_max(self, **arguments: Any) -> tuple[Array, ...]:
-        return self._reduce("ReduceMax", **arguments)
-
-    def _reduce(
-        self, op_type: str, x: Array, dtype: str | None, dims: list[int] | None, keepdim: bool
-    ) -> tuple[Array, ...]:
-        inputs = {"x": x}
-        # ONNX gives a 0-d tensor no axis to name.
-        if dims is not None and x.ndim > 0:
-            inputs["axes"] = np.array(dims, np.int64)
-        nodes = [helper.make_node(op_type, list(inputs), ["out"], keepdims=int(keepdim))]
-        if dtype is not None:
-            nodes[0].input[0] = "cast"
-            nodes.insert(0, helper.make_node("Cast", ["x"], ["cast"], to=onnx_type(dtype)))
-        return self._run(model_of(nodes, inputs), list(inputs.values()))
+        return run_session(session, inputs)
 
     def _run(
-        self, model: bytes, inputs: list[Array], seed: int = 0, runs: int = 1
+        self, model: bytes, inputs: list[Array], seed: int, runs: int = 1
     ) -> tuple[Array, ...]:
         # It takes a signed seed, and its kernels read that when the session is made.
         onnxruntime.set_seed(int(np.uint64(seed).astype(np.int64)))
@@ -160,15 +148,3 @@ class Backend:
         if provider not in session.get_providers():
             raise RuntimeError(f"the provider {provider} did not start")
         return session
-
-
-def method_of(function: Function) -> Function:
-    def method(self: Backend, **arguments: Any) -> Any:
-        return function(NodeRunner(self._session), **arguments)
-
-    return method
-
-
-for family in (onnxruntime_elementwise, onnxruntime_layers, onnxruntime_indexing):
-    for op, function in family.OPS.items():
-        setattr(Backend, op, method_of(function))

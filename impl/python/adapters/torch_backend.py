@@ -1,22 +1,24 @@
-"""PyTorch as a backend, with torch_spline_conv for the splines and PyG for cluster batches."""
+"""PyTorch as a backend. It uses torch_spline_conv and PyG where they are installed."""
 
 from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 from types import ModuleType
 from typing import Any, Tuple
 
 import numpy as np
 import torch
-import torch_elementwise
-import torch_indexing
-import torch_layers
 from array_conventions import DTYPES, Ops
 from graph_program import given, interpret, read_program
+from torch_ops import elementwise, indexing, layers
 from torch_runner import Array, Function, Runner
 
 Arrays = Tuple[Array, ...]
+
+# The values of the option `splines`, and the module of each.
+SPLINES = {"torch_spline_conv": "torch_spline_conv", "plain": "torch_ops.splines"}
 
 
 def optional_module(name: str) -> ModuleType:
@@ -27,8 +29,8 @@ def optional_module(name: str) -> ModuleType:
         raise NotImplementedError(f"{error.name} is not installed") from error
 
 
-def spline_op(name: str) -> Function:
-    return getattr(optional_module("torch_spline_conv"), name)
+def spline_op(name: str, splines: str = "torch_spline_conv") -> Function:
+    return getattr(optional_module(SPLINES[splines]), name)
 
 
 # These two answer in uint8 for uint8.
@@ -73,9 +75,9 @@ OPS: Ops = {
     "reduce_count_nonzero": reduction(count_nonzero),
     "reduce_min": reduction(torch.amin),
     "reduce_max": reduction(torch.amax),
-    **torch_elementwise.OPS,
-    **torch_layers.OPS,
-    **torch_indexing.OPS,
+    **elementwise.OPS,
+    **layers.OPS,
+    **indexing.OPS,
 }
 
 
@@ -99,12 +101,18 @@ def uniform_like(x: torch.Tensor, dtype: str | None, low: float, high: float) ->
 
 class Backend:
     name = "torch"
-    version = torch.__version__
     dtypes = [name for name in DTYPES if hasattr(torch, name)]
 
     def __init__(
-        self, device: str = "cpu", threads: str | None = None, wrap: str | None = None
+        self, device: str = "cpu", threads: str | None = None, wrap: str | None = None, splines: str | None = None
     ) -> None:
+        if splines is None:
+            splines = "torch_spline_conv" if importlib.util.find_spec("torch_spline_conv") else "plain"
+        self._splines = splines.strip().lower()
+        if self._splines not in SPLINES:
+            raise ValueError(f"splines must be {' or '.join(SPLINES)}, not '{splines}'")
+        source = "plain torch" if self._splines == "plain" else self._splines
+        self.version = f"{torch.__version__} (splines in {source})"
         if threads is not None:
             if not threads.strip().isdecimal() or int(threads) < 1:
                 raise ValueError(f"threads must be a whole number from 1 up, not '{threads}'")
@@ -122,13 +130,13 @@ class Backend:
         return self.runner.results(uniform_like, arguments, seed)
 
     def spline_basis(self, **arguments: Any) -> Arrays:
-        return self.runner.results(spline_op("spline_basis"), arguments)
+        return self.runner.results(self._spline_op("spline_basis"), arguments)
 
     def spline_basis_backward(self, grad_basis: Array, **arguments: Any) -> Arrays:
-        return self.runner.gradients(spline_op("spline_basis"), arguments, grad_basis, ["pseudo"])
+        return self.runner.gradients(self._spline_op("spline_basis"), arguments, grad_basis, ["pseudo"])
 
     def spline_weighting(self, **arguments: Any) -> Arrays:
-        return self.runner.results(spline_op("spline_weighting"), arguments)
+        return self.runner.results(self._spline_op("spline_weighting"), arguments)
 
     def spline_weighting_backward_x(self, grad_out: Array, **arguments: Any) -> Arrays:
         shape = (len(grad_out), arguments["weight"].shape[1])
@@ -145,23 +153,26 @@ class Backend:
         return self._weighting_gradient("basis", shape, grad_out, arguments)
 
     def spline_conv(self, **arguments: Any) -> Arrays:
-        return self.runner.results(spline_op("spline_conv"), arguments)
+        return self.runner.results(self._spline_op("spline_conv"), arguments)
 
     def spline_conv_backward(self, grad_out: Array, **arguments: Any) -> Arrays:
         inputs = ["x", "pseudo", "weight", "root_weight", "bias"]
-        return self.runner.gradients(spline_op("spline_conv"), arguments, grad_out, inputs)
+        return self.runner.gradients(self._spline_op("spline_conv"), arguments, grad_out, inputs)
 
     def cluster_epoch(self, **arguments: Any) -> Any:
         if not self.runner.is_plain_cpu:
             raise NotImplementedError("PyG's loader runs on the host, outside `device` and `wrap`")
-        return optional_module("pyg_clusters").cluster_epoch(**arguments)
+        return optional_module("torch_ops.pyg_clusters").cluster_epoch(**arguments)
+
+    def _spline_op(self, name: str) -> Function:
+        return spline_op(name, self._splines)
 
     def _weighting_gradient(
         self, name: str, shape: tuple[int, ...], grad_out: Array, arguments: dict[str, Any]
     ) -> Arrays:
         # The op is linear in each input, so its gradient is the same at zero as anywhere.
         arguments = {**arguments, name: np.zeros(shape, grad_out.dtype)}
-        return self.runner.gradients(spline_op("spline_weighting"), arguments, grad_out, [name])
+        return self.runner.gradients(self._spline_op("spline_weighting"), arguments, grad_out, [name])
 
 
 for op, function in OPS.items():

@@ -6,10 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, Callable
 
-import numpy as np
 import torch
-from array_conventions import ML_DTYPES
 from numpy.typing import NDArray
+from torch_memory import on_device, to_numpy
 
 Array = NDArray[Any]
 Function = Callable[..., Any]
@@ -45,29 +44,8 @@ def signature_of(
     function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
 ) -> str:
     """All that a compiler may specialize on."""
-    forms = [(n, t.dtype, t.shape, t.stride(), t.requires_grad) for n, t in tensors.items()]
+    forms = [(n, t.dtype, t.shape, t.stride(), t.storage_offset(), t.requires_grad) for n, t in tensors.items()]
     return repr((function, attributes, forms))
-
-
-def to_torch(array: Array, device: torch.device) -> torch.Tensor:
-    if min(array.strides, default=0) < 0:
-        raise NotImplementedError("PyTorch has no reversed views")
-    if array.dtype.name in ML_DTYPES:
-        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
-        tensor = bits.view(getattr(torch, array.dtype.name))
-    else:
-        tensor = torch.from_numpy(array)
-    # Moving a view would make it contiguous, so the memory under it is moved.
-    span = tensor.untyped_storage().nbytes() // array.itemsize
-    return tensor.as_strided([span], [1]).to(device).as_strided(tensor.shape, tensor.stride())
-
-
-def to_numpy(tensor: torch.Tensor) -> Array:
-    tensor = tensor.detach().cpu()
-    name = str(tensor.dtype).rpartition(".")[2]
-    if name in ML_DTYPES:
-        return tensor.view(torch.int16 if name == "bfloat16" else torch.int8).numpy().view(name)
-    return tensor.numpy()
 
 
 class Runner:
@@ -92,24 +70,20 @@ class Runner:
         constants: dict[str, Array] | None = None,
     ) -> tuple[Array, ...]:
         """`constants` are further arguments, which are the same whenever `function` is."""
-        buffers = self._converted(constants or {})
-        out = self._forward(function, self._converted(arguments), buffers, seed)
-        return tuple(map(to_numpy, out))
+        constants = constants or {}
+        with on_device({**arguments, **constants}, self.device) as moved:
+            buffers = {name: moved.pop(name) for name in constants}
+            return tuple(map(to_numpy, self._forward(function, moved, buffers, seed)))
 
     def gradients(
         self, function: Function, arguments: dict[str, Any], grad: Array, names: Sequence[str]
     ) -> tuple[Array, ...]:
         """Of the first result, by autograd, for those of `names` that are not None."""
-        arguments = self._converted(arguments)
-        leaves = [arguments[name].requires_grad_() for name in names if arguments[name] is not None]
-        out = self._forward(function, arguments, {})[0]
-        return tuple(map(to_numpy, torch.autograd.grad(out, leaves, to_torch(grad, self.device))))
-
-    def _converted(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: to_torch(value, self.device) if isinstance(value, np.ndarray) else value
-            for name, value in arguments.items()
-        }
+        with on_device({**arguments, "grad": grad}, self.device) as moved:
+            grad_out = moved.pop("grad")
+            leaves = [moved[name].requires_grad_() for name in names if moved[name] is not None]
+            out = self._forward(function, moved, {})[0]
+            return tuple(map(to_numpy, torch.autograd.grad(out, leaves, grad_out)))
 
     def _forward(
         self,

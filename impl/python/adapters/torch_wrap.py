@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 import os
-import runpy
 import sys
 import traceback
 from typing import Any
@@ -14,6 +12,7 @@ from typing import Any
 import torch
 import torch._dynamo
 from torch_runner import Function, Op, signature_of
+from user_code import module_named
 
 # How many wrapped modules are kept, since wrapping may compile.
 MAX_WRAPPED = 256
@@ -29,8 +28,7 @@ def function_named(name: str) -> Function:
     source, _, attribute = name.rpartition(":")
     if not source or not attribute:
         raise ValueError(f"wrap must be module:function or file.py:function, not '{name}'")
-    is_file = source.endswith(".py")
-    scope = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+    scope = vars(module_named(source))
     if not callable(scope.get(attribute)):
         raise ValueError(f"{source} has no function named '{attribute}'")
     return scope[attribute]

@@ -8,7 +8,7 @@ import inspect
 
 import numpy as np
 from onnx import helper
-from onnxruntime_elementwise import BINARY, UNARY
+from onnx_ops.elementwise import BINARY, UNARY
 
 
 class NoCounterpart(Exception):

@@ -153,12 +153,17 @@ class Builder {
 
 }  // namespace
 
+std::optional<Call> filled(Draw& draw, const Signature& signature, const Habits& habits,
+                           const Chosen& chosen, const Sketch& sketch) {
+  return Builder(draw, signature, habits, chosen).dressed(sketch);
+}
+
 Case build_case(Draw& draw, const Signature& signature, const Habits& habits, const Table& table,
                 Row row) {
   for (int attempt = 0; attempt < 100 * kAttempts; ++attempt) {
     // Its options may rule each other out in a way that the table does not know. The report then
     // lists their pair as missed.
-    if (attempt > 2 * kAttempts && signature.opset > 1)
+    if (attempt > 2 * kAttempts && (signature.opset > 1 || draw.setting.contract.compiles))
       row[draw.integer(0, std::ssize(row) - 1)] = kOpen;
     const Row full = completed(table, row, draw.bits());
     const Chosen chosen(table, full);

@@ -9,6 +9,7 @@
 #include "properties/generate/builder/build.hpp"
 #include "properties/generate/builder/invalid.hpp"
 #include "properties/generate/builder/pairs.hpp"
+#include "properties/generate/builder/shared_shapes.hpp"
 #include "properties/judge/formula.hpp"
 
 namespace opconform::builder {
@@ -54,8 +55,6 @@ bool can_be_called(const Signature& signature, const Setting& setting) {
          !types_for(signature, setting, Asked::kReal).empty();
 }
 
-namespace {
-
 // The budget of work. Kernels seldom differ in structure from type to type, so the first type gets
 // most combinations and each other a share. Those of a costly size with rare values are dealt out.
 std::vector<Combination> wanted(const Table& table, int size, const Setting& setting, Views views) {
@@ -97,6 +96,8 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
   std::erase_if(combinations, std::not_fn(is_wanted));
   return combinations;
 }
+
+namespace {
 
 // A placement may spread an extent over several axes, and an axis of 1 may fall where it changes
 // nothing. So each form of tensor meets the other forms again, and the sizes whose very extents
@@ -276,7 +277,14 @@ CheckKind covering_check(std::string name, std::string purpose, const Signature&
   };
   // Statistical cases share a budget for false alarms, which has no room for every triple.
   const auto planner = std::make_shared<Planner>(make_table, views, habits.complete ? 2 : 3);
+  const auto is_shared = [completes = habits.complete != nullptr](const Setting& setting) {
+    return shares_shapes(setting) && !completes;
+  };
   const auto generate = [=](Draw& draw) {
+    if (is_shared(draw.setting)) {
+      const SharedPlan& shared = shared_plan(draw.setting, habits, views);
+      return shared_case(draw, habits, shared, shared.uses[draw.index % shared.uses.size()]);
+    }
     const Plan& plan = (*planner)(draw.setting);
     return build_case(draw, signature, habits, plan.table,
                       plan.rows[draw.index % plan.rows.size()]);
@@ -288,7 +296,8 @@ CheckKind covering_check(std::string name, std::string purpose, const Signature&
            can_be_called(signature, setting);
   };
   kind.count = [=](const Setting& setting) {
-    return static_cast<int>((*planner)(setting).rows.size());
+    return static_cast<int>(is_shared(setting) ? shared_plan(setting, habits, views).uses.size()
+                                               : (*planner)(setting).rows.size());
   };
   kind.pairs = [=](const Setting& setting) { return planner->pairs(setting); };
   return kind;

@@ -32,6 +32,8 @@ Generator plain_calls(const Signature& signature, const Habits& habits,
 
 // The place of the setting's type among the op's, from 0 for the one that gets most work.
 int64_t precedence_of(const Setting& setting);
+// The combinations of `size` options that the setting's type is to reach.
+std::vector<Combination> wanted(const Table& table, int size, const Setting& setting, Views views);
 bool can_be_called(const Signature& signature, const Setting& setting);
 
 // An op with the signature's name, parameters, results, types and validation, and with the

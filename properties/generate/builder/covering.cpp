@@ -14,14 +14,6 @@ const Option& option_at(const Table& table, Cell cell) {
   return table[cell.choice].options[cell.option];
 }
 
-bool can_join(const Table& table, const Combination& cells, Cell cell) {
-  const Option& option = option_at(table, cell);
-  return std::ranges::none_of(cells, [&](Cell earlier) {
-    const Option& other = option_at(table, earlier);
-    return ((option.needs & other.denies) | (option.denies & other.needs)) != 0;
-  });
-}
-
 // A combination's key is the sum of its cells', so their order does not matter.
 uint64_t key_of(Cell cell) { return Stream(cell.choice * 65536 + cell.option).bits(); }
 
@@ -73,6 +65,14 @@ Row grown(const Table& table, Combination cells, std::unordered_set<uint64_t>& m
 }
 
 }  // namespace
+
+bool can_join(const Table& table, const Combination& cells, Cell cell) {
+  const Option& option = option_at(table, cell);
+  return std::ranges::none_of(cells, [&](Cell earlier) {
+    const Option& other = option_at(table, earlier);
+    return ((option.needs & other.denies) | (option.denies & other.needs)) != 0;
+  });
+}
 
 std::vector<Combination> combinations_of(const Table& table, int size) {
   if (size == 0) return {{}};

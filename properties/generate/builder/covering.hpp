@@ -45,6 +45,9 @@ constexpr int kOpen = -1;
 // Open, and more often than not the choice's heaviest option, if it has one.
 constexpr int kLeaning = -2;
 
+// Whether the option can meet each of these.
+bool can_join(const Table& table, const Combination& cells, Cell cell);
+
 // Every combination of `size` options that can meet.
 std::vector<Combination> combinations_of(const Table& table, int size);
 

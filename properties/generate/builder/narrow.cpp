@@ -5,12 +5,16 @@
 
 #include "properties/generate/builder/build.hpp"
 #include "properties/generate/builder/invalid.hpp"
+#include "properties/generate/builder/shared_shapes.hpp"
 #include "properties/generate/values/folds.hpp"
 
 namespace opconform::builder {
 namespace {
 
 using Role = Input::Role;
+
+// Of one scale, for all the checks that share shapes.
+constexpr int64_t kFewShapes = 3;
 
 int cases_in(const std::vector<Part>& parts) {
   int cases = 0;
@@ -87,6 +91,43 @@ std::optional<DType> asked_type(const Setting& setting, Asking asking, int64_t r
   return types[is_plain ? 0 : round % types.size()];
 }
 
+// Whether any shape of the scale's lengths would do for the part.
+bool is_about_values(const Signature& signature, const Part& part, const Scale& scale) {
+  const auto pins_values = [&](const Pin& pin) { return is_of_values(signature, pin.choice); };
+  return std::ranges::all_of(part.pins, pins_values) &&
+         std::ranges::all_of(scale.pins, pins_values);
+}
+
+// One of the op's shared shapes that has the scale's lengths, and about the size that was drawn.
+const Sketch* shared_sketch_near(Draw& draw, const Habits& habits, const Scale& scale,
+                                 const Size& size, std::optional<DType> asked) {
+  const Signature& signature = *draw.setting.op->signature;
+  const Input* type = signature.in_role(Role::kType);
+  const std::string free = free_axes_of(signature);
+  const auto suits = [&](const SharedSketch& shared) {
+    const Value named = asked ? Value(std::string(name_of(*asked))) : Value();
+    if (type != nullptr && shared.sketch.call.at(type->name) != named) return false;
+    return std::ranges::all_of(free, [&](char letter) {
+      if (!shared.extents.contains(letter)) return true;
+      const int64_t extent = shared.extents.at(letter);
+      const auto axis = std::ranges::find(scale.axes, letter, &std::pair<char, Lengths>::first);
+      if (axis == scale.axes.end())
+        return 2 * extent >= scale.others.low && extent <= 4 * scale.others.high;
+      const auto [low, high, step] = axis->second;
+      const int64_t drawn = size.fixed.at(letter);
+      return extent >= std::max(low, drawn / 2) && extent <= std::min(high, 2 * drawn) &&
+             extent % step == 0;
+    });
+  };
+  std::vector<const Sketch*> sketches;
+  for (const SharedSketch& shared : shared_sketches(draw.setting, habits)) {
+    if (suits(shared)) sketches.push_back(&shared.sketch);
+    // Checks that pick among the same few send fewer between them.
+    if (sketches.size() == kFewShapes) break;
+  }
+  return sketches.empty() ? nullptr : draw.pick(sketches);
+}
+
 Call call_of(Draw& draw, const Part& part, int turn, bool is_sample, const Habits& habits) {
   const Signature& signature = *draw.setting.op->signature;
   const int64_t place = turn % std::ssize(part.scales);
@@ -102,7 +143,9 @@ Call call_of(Draw& draw, const Part& part, int turn, bool is_sample, const Habit
   const bool has_views = std::ranges::count(part.pins, "layout", &Pin::choice) > 0;
   Table table = table_for(signature, setting, has_views ? Views::kStrided : Views::kNone);
   // A sort of values has several forms. Each meets each scale, or a sample takes them in turn.
-  const std::optional<int> variety = is_sample ? draw.index : static_cast<int>(round);
+  std::optional<int> variety = is_sample ? draw.index : static_cast<int>(round);
+  // A shape that comes again must not bring its form along.
+  if (shares_shapes(setting)) variety.reset();
   table.push_back({"variety", {{"", variety}}});
   Row row(table.size(), kOpen);
   bool walks = true;
@@ -115,7 +158,8 @@ Call call_of(Draw& draw, const Part& part, int turn, bool is_sample, const Habit
     choice->options = {{"", pin.meanings[option]}};
     row[choice - table.begin()] = 0;
   };
-  settle({"size", {draw_size(draw, signature, scale)}});
+  const Size size = draw_size(draw, signature, scale);
+  settle({"size", {size}});
   std::ranges::for_each(scale.pins, settle);
   std::ranges::for_each(part.pins, settle);
   std::ranges::for_each(plain_pins(signature, scale), settle);
@@ -127,6 +171,12 @@ Call call_of(Draw& draw, const Part& part, int turn, bool is_sample, const Habit
                                        : Asked::kInteger}});
   }
   Draw narrowed(setting, draw.index, draw.count, draw.bits(), draw.data.bits());
+  if (shares_shapes(setting) && is_about_values(signature, part, scale)) {
+    if (const Sketch* sketch = shared_sketch_near(draw, habits, scale, size, asked)) {
+      const Chosen chosen(table, completed(table, row, draw.bits()));
+      if (auto call = filled(narrowed, signature, habits, chosen, *sketch)) return *call;
+    }
+  }
   return std::move(build_case(narrowed, signature, habits, table, row).calls[0]);
 }
 

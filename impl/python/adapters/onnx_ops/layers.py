@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from array_conventions import Array, Function, Ops, scalar_as_row
-from onnxruntime_nodes import NodeRunner, int64s, onnx_type, real_attribute
+from onnx_ops.nodes import NodeRunner, int64s, onnx_type, real_attribute
 
 ATTRIBUTES = {
     "kernel": "kernel_shape",

@@ -5,18 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from array_conventions import Array, Ops, corner, scalar_as_row
-
-
-def at(dim: int, rank: int, index: Any) -> tuple[Any, ...]:
-    return (slice(None),) * (dim % rank) + (index,)
-
-
-def places(index: Array, dim: int) -> tuple[Array, ...]:
-    """Each element's own coordinates, with the one along `dim` taken from `index`."""
-    coordinates = list(np.indices(index.shape, sparse=True))
-    coordinates[dim] = index
-    return tuple(coordinates)
+from array_conventions import Array, Ops, at, corner, places, scalar_as_row, sum_type
 
 
 def added(x: Array, where: Any, source: Array) -> Array:
@@ -70,8 +59,5 @@ OPS: Ops = {
     "argmin": scalar_as_row(lambda x, dim, keepdim: np.argmin(x, dim, keepdims=keepdim)),
     "sort": scalar_as_row(sort),
     "topk": topk,
-    # NumPy would sum uint8 in uint64.
-    "cumsum": scalar_as_row(
-        lambda x, dim: np.cumsum(x, dim, "int64" if x.dtype.kind in "iu" else None)
-    ),
+    "cumsum": scalar_as_row(lambda x, dim: np.cumsum(x, dim, sum_type(x, None))),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from array_conventions import Array, Function, Ops, along, wide
+from array_conventions import Array, Function, Ops, along, binary, unary, wide
 
 _SAME_NAME = ["abs", "sign", "floor", "ceil", "trunc", "sqrt", "reciprocal", "exp", "expm1", "log"]
 _SAME_NAME += ["log2", "log1p", "sin", "cos", "tan", "tanh", "isnan", "isfinite"]
@@ -35,14 +35,6 @@ BINARY = {
     "gt": np.greater,
     "ge": np.greater_equal,
 }
-
-
-def unary(ufunc: Function) -> Function:
-    return lambda x: ufunc(x)
-
-
-def binary(ufunc: Function) -> Function:
-    return lambda a, b: ufunc(a, b)
 
 
 def in_float64(formula: Function) -> Function:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from array_conventions import Function, Ops
+from array_conventions import Ops, binary, unary
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,14 +16,6 @@ BINARY += ["eq", "ne", "lt", "le", "gt", "ge"]
 # PyTorch's softplus is x above a threshold of the caller's. Its default of 20 suits float32 only;
 # from 40 on, the two agree in float64 too.
 SOFTPLUS_THRESHOLD = 40
-
-
-def unary(function: Function) -> Function:
-    return lambda x: function(x)
-
-
-def binary(function: Function) -> Function:
-    return lambda a, b: function(a, b)
 
 
 def quantize(x: Tensor, scale: Tensor, zero_point: Tensor, dim: int | None) -> Tensor:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import torch
+from array_conventions import Array
 from torch_geometric.data import Data
 from torch_geometric.loader import ClusterData, ClusterLoader
 from torch_geometric.transforms import Pad
-from torch_runner import Array, to_numpy, to_torch
+from torch_memory import to_numpy, to_torch
 
 
 class GivenClusters(ClusterData):
@@ -18,10 +19,6 @@ class GivenClusters(ClusterData):
 
     def _metis(self, edge_index: torch.Tensor, num_nodes: int) -> torch.Tensor:
         return self.part
-
-
-def tensor(array: Array) -> torch.Tensor:
-    return to_torch(array, torch.device("cpu"))
 
 
 def results_of(padded: Data, graph_pad_value: float | None) -> list[torch.Tensor]:
@@ -53,9 +50,9 @@ def cluster_epoch(
     graph_pad_value: float,
     oversize: str,
 ) -> tuple[Array, ...]:
-    labels = [tensor(y) for y in (node_y, graph_y) if y is not None]
-    graph = Data(tensor(x), tensor(edge_index), tensor(edge_attr), *labels)
-    clusters = GivenClusters(graph, tensor(part), num_parts)
+    labels = [to_torch(y) for y in (node_y, graph_y) if y is not None]
+    graph = Data(to_torch(x), to_torch(edge_index), to_torch(edge_attr), *labels)
+    clusters = GivenClusters(graph, to_torch(part), num_parts)
     loader = ClusterLoader(clusters, batch_size=batch_size, sampler=order, drop_last=drop_last)
     pad = Pad(num_nodes, num_edges, node_pad_value, edge_pad_value, add_pad_mask=True)
     label_pad = None if graph_y is None else graph_pad_value

@@ -1,0 +1,1 @@
+"""The ops on JAX's arrays, by family."""

@@ -1,0 +1,1 @@
+"""The ops on NumPy arrays, by family."""

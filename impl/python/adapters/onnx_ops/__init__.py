@@ -1,0 +1,1 @@
+"""The ops as ONNX models, for any runtime."""

@@ -1,0 +1,1 @@
+"""The ops on PyTorch's tensors, by family."""
