@@ -6,10 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, Callable
 
-import numpy as np
 import torch
-from array_conventions import ML_DTYPES
 from numpy.typing import NDArray
+from torch_memory import on_device, to_numpy
 
 Array = NDArray[Any]
 Function = Callable[..., Any]
@@ -19,16 +18,25 @@ class Op(torch.nn.Module):
     """An op with its attributes bound, so that `forward` takes tensors alone, as compilers need."""
 
     def __init__(
-        self, function: Function, names: Sequence[str], attributes: dict[str, Any]
+        self,
+        function: Function,
+        names: Sequence[str],
+        attributes: dict[str, Any],
+        constants: dict[str, torch.Tensor] | None = None,
     ) -> None:
         super().__init__()
+        constants = constants or {}
         self.function = function
-        self.names = (*names, *attributes)
+        self.names = (*names, *constants, *attributes)
+        # As buffers, which a compiler may fold. A buffer's name must be an identifier.
+        self.buffer_names = tuple(f"constant{place}" for place in range(len(constants)))
+        for name, constant in zip(self.buffer_names, constants.values()):
+            self.register_buffer(name, constant)
         self.attributes = tuple(attributes.values())
 
     def forward(self, *tensors: torch.Tensor) -> Any:
         # The Dynamo of torch 2.0 traces neither dict(zip()) nor functools.partial.
-        values = tensors + self.attributes
+        values = tensors + tuple([getattr(self, n) for n in self.buffer_names]) + self.attributes
         return self.function(**{name: value for name, value in zip(self.names, values)})
 
 
@@ -36,29 +44,8 @@ def signature_of(
     function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
 ) -> str:
     """All that a compiler may specialize on."""
-    forms = [(n, t.dtype, t.shape, t.stride(), t.requires_grad) for n, t in tensors.items()]
+    forms = [(n, t.dtype, t.shape, t.stride(), t.storage_offset(), t.requires_grad) for n, t in tensors.items()]
     return repr((function, attributes, forms))
-
-
-def to_torch(array: Array, device: torch.device) -> torch.Tensor:
-    if min(array.strides, default=0) < 0:
-        raise NotImplementedError("PyTorch has no reversed views")
-    if array.dtype.name in ML_DTYPES:
-        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
-        tensor = bits.view(getattr(torch, array.dtype.name))
-    else:
-        tensor = torch.from_numpy(array)
-    # Moving a view would make it contiguous, so the memory under it is moved.
-    span = tensor.untyped_storage().nbytes() // array.itemsize
-    return tensor.as_strided([span], [1]).to(device).as_strided(tensor.shape, tensor.stride())
-
-
-def to_numpy(tensor: torch.Tensor) -> Array:
-    tensor = tensor.detach().cpu()
-    name = str(tensor.dtype).rpartition(".")[2]
-    if name in ML_DTYPES:
-        return tensor.view(torch.int16 if name == "bfloat16" else torch.int8).numpy().view(name)
-    return tensor.numpy()
 
 
 class Runner:
@@ -76,32 +63,42 @@ class Runner:
             self._wrap = Wrap(wrap)
 
     def results(
-        self, function: Function, arguments: dict[str, Any], seed: int | None = None
+        self,
+        function: Function,
+        arguments: dict[str, Any],
+        seed: int | None = None,
+        constants: dict[str, Array] | None = None,
     ) -> tuple[Array, ...]:
-        return tuple(map(to_numpy, self._forward(function, self._converted(arguments), seed)))
+        """`constants` are further arguments, which are the same whenever `function` is."""
+        constants = constants or {}
+        with on_device({**arguments, **constants}, self.device) as moved:
+            buffers = {name: moved.pop(name) for name in constants}
+            return tuple(map(to_numpy, self._forward(function, moved, buffers, seed)))
 
     def gradients(
         self, function: Function, arguments: dict[str, Any], grad: Array, names: Sequence[str]
     ) -> tuple[Array, ...]:
         """Of the first result, by autograd, for those of `names` that are not None."""
-        arguments = self._converted(arguments)
-        leaves = [arguments[name].requires_grad_() for name in names if arguments[name] is not None]
-        out = self._forward(function, arguments)[0]
-        return tuple(map(to_numpy, torch.autograd.grad(out, leaves, to_torch(grad, self.device))))
-
-    def _converted(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: to_torch(value, self.device) if isinstance(value, np.ndarray) else value
-            for name, value in arguments.items()
-        }
+        with on_device({**arguments, "grad": grad}, self.device) as moved:
+            grad_out = moved.pop("grad")
+            leaves = [moved[name].requires_grad_() for name in names if moved[name] is not None]
+            out = self._forward(function, moved, {})[0]
+            return tuple(map(to_numpy, torch.autograd.grad(out, leaves, grad_out)))
 
     def _forward(
-        self, function: Function, arguments: dict[str, Any], seed: int | None = None
+        self,
+        function: Function,
+        arguments: dict[str, Any],
+        constants: dict[str, torch.Tensor],
+        seed: int | None = None,
     ) -> Sequence[torch.Tensor]:
         tensors = {name: value for name, value in arguments.items() if torch.is_tensor(value)}
         attributes = {name: value for name, value in arguments.items() if name not in tensors}
         try:
-            module = self._module(function, tensors, attributes)
+            if self._wrap is None:
+                module: Function = Op(function, list(tensors), attributes, constants)
+            else:
+                module = self._wrap.module(function, tensors, attributes, constants)
             if seed is not None:
                 torch.manual_seed(seed)
             out = module(*tensors.values())
@@ -112,10 +109,3 @@ class Runner:
                 raise NotImplementedError(reason.replace("RuntimeError: ", "", 1)) from error
             raise
         return [out] if torch.is_tensor(out) else out
-
-    def _module(
-        self, function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
-    ) -> Function:
-        if self._wrap is None:
-            return Op(function, list(tensors), attributes)
-        return self._wrap.module(function, tensors, attributes)
