@@ -9,6 +9,7 @@
 #include "golden/files.hpp"
 #include "golden/numbers.hpp"
 #include "golden/tensor_json.hpp"
+#include "properties/large/recipe.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
@@ -166,7 +167,29 @@ void count_tensors(const std::vector<CallEntry>& entries, MemoryBudget& budget) 
   }
 }
 
+// A large case is one call, with a recipe in place of its arguments and no results.
+bool read_large_call(const JsonFields& fields, CaseFile& file) {
+  const std::vector<JsonValue> calls = fields.at("calls").items();
+  if (calls.empty() || calls[0].kind() != JsonKind::kObject) return false;
+  const auto is_recipe = [](const auto& member) { return member.first == "recipe"; };
+  if (std::ranges::none_of(calls[0].members(), is_recipe)) return false;
+  const JsonFields call(calls[0], {"op", "recipe"});
+  const JsonValue recipe = call.at("recipe");
+  if (calls.size() > 1 || fields.find("prelude") || !file.test.law.empty()) {
+    recipe.fail("a case with a recipe has one call, and no prelude or law");
+  }
+  const Op& op = read_named(call.at("op"), op_named);
+  const std::string text = recipe.string();
+  try {
+    file.test.calls = {large::Recipe::parse(op.name, text).call()};
+  } catch (const UserError& error) {
+    recipe.fail(error.what());
+  }
+  return true;
+}
+
 void read_calls(const JsonFields& fields, CaseFile& file) {
+  if (read_large_call(fields, file)) return;
   std::vector<std::string_view> keys{"op", "args", "twins", "expected", "log"};
   keys.insert(keys.end(), kReplyKeys.begin(), kReplyKeys.end());
   const std::vector<CallEntry> prelude =
@@ -252,6 +275,11 @@ std::vector<std::string> call_members(const Call& call) {
 }
 
 std::string judged_call_json(const CaseFile& file, size_t i) {
+  if (const Call& call = file.test.calls[i]; !call.recipe.empty()) {
+    return block("{}",
+                 {member("op", json_string(call.op)), member("recipe", json_string(call.recipe))},
+                 kCallDepth);
+  }
   std::vector<std::string> members = call_members(file.test.calls[i]);
   if (i < file.expected.size() && !file.expected[i].empty()) {
     members.push_back(member("expected", results_json(file.expected[i])));

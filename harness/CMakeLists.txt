@@ -35,6 +35,6 @@ add_subdirectory(package)
 
 opconform_add_tests(harness_tests opconform_harness nlohmann_json::nlohmann_json pugixml::pugixml)
 if(TARGET harness_tests)
-  add_dependencies(harness_tests opconform)
+  add_dependencies(harness_tests opconform worker_wrapping_backend)
   add_subdirectory(tests/released)
 endif()

@@ -167,7 +167,10 @@ class CommandLine {
   }
 
   void large_option() {
-    flag("--large", "Add the kind `large`: every float32 input of each function", request_.large);
+    flag("--large",
+         "Add the kind `large`: tensors past 2^32 elements, in up to 10 GiB\nof memory, and every "
+         "float32 input of each function",
+         request_.large);
   }
 
   void shard_option() {

@@ -6,6 +6,7 @@
 
 #include "golden/store.hpp"
 #include "harness/text.hpp"
+#include "properties/large/checks.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -87,6 +88,7 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
       std::ranges::move(checks_for(setting), std::back_inserter(plan));
     }
   }
+  large::keep_narrowest(plan);
   keep_named(plan, selection.checks);
   if (plan.empty()) throw UserError("none of the selected ops takes a selected type");
   return plan;

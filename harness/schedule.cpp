@@ -50,6 +50,20 @@ CheckRecord record_for(const Check& check, const BackendInfo& backend) {
   return record;
 }
 
+// A waiver of a large check is in order in a run that leaves the check out.
+bool names_large_check(const Waiver& waiver, const std::vector<Check>& gate) {
+  std::set<std::pair<const Op*, DType>> seen;
+  return std::ranges::any_of(gate, [&](const Check& check) {
+    Setting setting = check.setting;
+    setting.large = true;
+    if (!seen.emplace(setting.op, setting.dtype).second) return false;
+    return std::ranges::any_of(setting.op->checks, [&](const CheckKind& kind) {
+      return kind.name == "large" && glob_matches(waiver.checks, Check{setting, kind}.name()) &&
+             (!kind.applies || kind.applies(setting));
+    });
+  });
+}
+
 void count_matches(std::vector<Waiver>& waivers, const std::vector<Check>& plan,
                    const std::vector<Check>& whole_gate) {
   std::map<std::string, std::set<std::string>> names_by_op;
@@ -65,6 +79,7 @@ void count_matches(std::vector<Waiver>& waivers, const std::vector<Check>& plan,
         waiver.whole_ops.push_back(op);
       }
     }
+    if (waiver.matches == 0 && names_large_check(waiver, whole_gate)) waiver.matches = 1;
   }
 }
 
@@ -99,6 +114,16 @@ void record_excused(CheckRecord& record, const Excused& excused, const Report& r
   record_failure(record, *excused.worst);
   record.status = Status::kWaived;
   record.waiver = report.waivers[record.waivers_used.front()].reason;
+}
+
+// The cases that did run make no pass.
+void record_not_run(CheckRecord& record, const std::vector<std::string>& lines) {
+  if (lines.empty()) return;
+  record.reached[kNotRun] = static_cast<int>(lines.size());
+  std::ranges::copy(abridged(lines), std::back_inserter(record.lines));
+  if (record.status > Status::kPass) return;
+  record.status = Status::kInconclusive;
+  record.cause = kNotRun;
 }
 
 }  // namespace
@@ -175,6 +200,7 @@ void record_result(CheckRecord& record, const CheckResult& result, const Report&
   record.histogram = result.histogram;
   record.errors = result.errors;
   record.reached = result.reached;
+  record_not_run(record, result.not_run);
   record.pairs = result.pairs;
   record.terms = result.terms;
   record.judge_seconds = result.judge_seconds;

@@ -9,6 +9,7 @@
 #include "golden/files.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/text.hpp"
+#include "properties/large/judge.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -31,6 +32,7 @@ std::string why_not_sent(const Call& call, const BackendInfo& backend, const Con
     const std::string reason = why_unsupported(backend, {&op, dtype, contract, backend.dtypes});
     if (!reason.empty()) return reason;
   }
+  if (std::string reason = large::why_unfit(call, contract); !reason.empty()) return reason;
   const std::optional<std::string> invalid = why_invalid(call, contract);
   const bool must_refuse =
       op.required_refusal && invalid && !op.required_refusal(call, contract).empty();

@@ -168,6 +168,8 @@ class Call:
     def __init__(self, entry: Json) -> None:
         self._entry = entry
         self.op = _name(entry["op"])
+        if "recipe" in entry:
+            raise ValueError("a large case holds no tensors; run it with `opconform replay`")
         self.args = {name: _argument(value) for name, value in entry["args"].items()}
         twins = entry.get("twins") or []
         for name in twins[1:]:

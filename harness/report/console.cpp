@@ -69,7 +69,10 @@ void print_tolerated(const Report& report) {
   std::map<std::string, FailureGroup> by_heading;
   for (const CheckRecord& check : report.checks) {
     if (check.status == Status::kWaived) by_heading["WAIVED: " + check.waiver].push_back(&check);
-    if (check.status == Status::kInconclusive) {
+    if (check.cause == kNotRun) {
+      print_line();
+      print_failure(check);
+    } else if (check.status == Status::kInconclusive) {
       const char* why = check.cause == kNoCase ? "--max-shapes left no case to send"
                         : check.lines.empty()  ? "no result could have been rejected"
                                                : "opconform failed";

@@ -56,6 +56,19 @@ void add_starved(const Report& report, std::vector<Notice>& notices) {
   notices.push_back({"no case", brief, brief + ": " + some_of(names)});
 }
 
+void add_not_run(const Report& report, std::vector<Notice>& notices) {
+  std::set<std::string> names;
+  int cases = 0;
+  for (const CheckRecord& check : report.checks) {
+    if (!check.lacked_memory()) continue;
+    names.insert(check.name);
+    cases += check.reached.at(kNotRun);
+  }
+  if (names.empty()) return;
+  const std::string brief = counted(cases, "large case") + " " + kNotRun;
+  notices.push_back({"no memory", brief, brief + ", in " + some_of(names)});
+}
+
 }  // namespace
 
 std::vector<Notice> notices_of(const Report& report) {
@@ -63,6 +76,7 @@ std::vector<Notice> notices_of(const Report& report) {
   add_declined(report, notices);
   add_broad_waivers(report, notices);
   add_starved(report, notices);
+  add_not_run(report, notices);
   return notices;
 }
 

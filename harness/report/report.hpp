@@ -28,6 +28,8 @@ constexpr const char* kMissing = "missing";
 constexpr const char* kEdited = "edited";
 // Of an inconclusive check, to which --max-shapes left nothing to send.
 constexpr const char* kNoCase = "no case";
+// Of an inconclusive check with a large case that was not run. `reached` counts those in any check.
+constexpr const char* kNotRun = "not run for lack of memory";
 
 struct CheckRecord {
   std::string name;
@@ -68,6 +70,7 @@ struct CheckRecord {
   double seconds = 0;
 
   bool failed() const { return status >= Status::kFail; }
+  bool lacked_memory() const { return reached.contains(kNotRun); }
   bool blocks() const { return failed() || (required && status == Status::kUnsupported); }
 };
 

@@ -30,6 +30,7 @@ bool admits(const Waiver& waiver, Status status) {
 
 // A check that blocks may have stopped before the cases that need the waiver.
 bool may_need(const CheckRecord& check, const Waiver& waiver, int position) {
+  if (check.lacked_memory()) return true;
   if (!is_narrow(waiver)) return check.status > Status::kPass;
   return check.failed() || std::ranges::count(check.waivers_used, position) > 0 ||
          (check.status == Status::kWaived && check.waived_cases == 0 &&

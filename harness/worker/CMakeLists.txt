@@ -25,6 +25,14 @@ if(OPCONFORM_BUILD_TESTS)
   configure_file(tests/unruly.py ${PROJECT_BINARY_DIR}/tests/unruly.py COPYONLY)
   add_dependencies(worker_tests worker_test_backend)
 
+  add_library(worker_wrapping_backend MODULE tests/wrapping.c)
+  target_link_libraries(worker_wrapping_backend PRIVATE opconform_header)
+  set_target_properties(worker_wrapping_backend PROPERTIES
+    PREFIX "" OUTPUT_NAME wrapping LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  configure_file(tests/wrapping.py ${PROJECT_BINARY_DIR}/tests/wrapping.py COPYONLY)
+  add_dependencies(worker_tests worker_wrapping_backend)
+  target_sources(worker_tests PRIVATE host/memory.c)
+
   find_package(benchmark QUIET)
   if(benchmark_FOUND)
     add_executable(worker_bench EXCLUDE_FROM_ALL tests/bench/round_trip.cpp)

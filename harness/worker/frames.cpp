@@ -39,7 +39,7 @@ std::byte filler_for(const Tensor& tensor, bool is_alone) {
 
 class Writer {
  public:
-  Writer(WireKind kind, uint64_t serial, Bytes& frame) : frame_(frame) {
+  Writer(uint64_t kind, uint64_t serial, Bytes& frame) : frame_(frame) {
     frame_.clear();
     const WireHeader header{WIRE_MAGIC, kind, serial, 0};
     append(std::as_bytes(std::span(&header, 1)));
@@ -87,6 +87,20 @@ class Writer {
       bytes(tensor.bytes());
     }
   }
+  void tiling(const large::Tiling& tiling) {
+    word(tiling.block);
+    bytes(std::as_bytes(std::span(tiling.keys)));
+  }
+  void tiled(const large::Tiling& whole, const Tensor& model, std::byte filler) {
+    word(kWireTiled);
+    tiling(whole);
+    word(wire_type(model.dtype()));
+    words(whole.shape);
+    words(row_major_strides(whole.shape));
+    word(0);
+    word(std::to_integer<uint64_t>(filler));
+    bytes(model.bytes());
+  }
 
  private:
   void scalar(opconform_kind kind, uint64_t bits) {
@@ -131,10 +145,13 @@ class Reader {
     return values;
   }
 
+  OutputForm form() {
+    OutputForm form{type(), Shape(word_up_to(kMaxRank, "an output's rank"))};
+    for (int64_t& extent : form.shape) extent = static_cast<int64_t>(word());
+    return form;
+  }
   Tensor tensor() {
-    const DType dtype = type();
-    Shape shape(word_up_to(kMaxRank, "an output's rank"));
-    for (int64_t& extent : shape) extent = static_cast<int64_t>(word());
+    auto [dtype, shape] = form();
     const auto data = bytes(kWireMaxOutputBytes);
     // Checked first, so that memory is spent only on bytes that came.
     if (checked_count(shape) * size_of(dtype) != std::ssize(data)) {
@@ -170,6 +187,33 @@ class Reader {
   std::span<const std::byte> rest_;
 };
 
+void write_call(Writer& writer, const Call& call,
+                const std::map<std::string, large::Tiling>& tiled) {
+  writer.text(call.op);
+  writer.word(call.args.size());
+  const auto tensors = std::ranges::count_if(
+      call.args, [](const Argument& given) { return std::holds_alternative<Tensor>(given.value); });
+  const auto write = [&]<class T>(const T& value) {
+    if constexpr (std::is_same_v<T, Tensor>) {
+      writer.tensor(value, filler_for(value, tensors == 1));
+    } else {
+      writer.value(value);
+    }
+  };
+  for (size_t position = 0; position < call.args.size(); ++position) {
+    writer.text(call.args[position].name);
+    if (const std::optional<size_t> twin = call.twin_of(position)) {
+      writer.word(kWireTwin);
+      writer.word(*twin);
+    } else if (const auto found = tiled.find(call.args[position].name); found != tiled.end()) {
+      const auto& model = std::get<Tensor>(call.args[position].value);
+      writer.tiled(found->second, model, filler_for(model, tensors == 1));
+    } else {
+      std::visit(write, call.args[position].value);
+    }
+  }
+}
+
 }  // namespace
 
 void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame) {
@@ -188,26 +232,20 @@ void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame) {
 
 void encode_call(const Call& call, uint64_t serial, Bytes& frame) {
   Writer writer(kWireCall, serial, frame);
-  writer.text(call.op);
-  writer.word(call.args.size());
-  const auto tensors = std::ranges::count_if(
-      call.args, [](const Argument& given) { return std::holds_alternative<Tensor>(given.value); });
-  const auto write = [&]<class T>(const T& value) {
-    if constexpr (std::is_same_v<T, Tensor>) {
-      writer.tensor(value, filler_for(value, tensors == 1));
-    } else {
-      writer.value(value);
-    }
-  };
-  for (size_t position = 0; position < call.args.size(); ++position) {
-    writer.text(call.args[position].name);
-    if (const std::optional<size_t> twin = call.twin_of(position)) {
-      writer.word(kWireTwin);
-      writer.word(*twin);
-    } else {
-      std::visit(write, call.args[position].value);
-    }
-  }
+  write_call(writer, call, {});
+  writer.finish();
+}
+
+void encode_large(const large::Expansion& expansion, uint64_t serial, Bytes& frame) {
+  Writer writer(kWireLarge, serial, frame);
+  // An eighth more, for the backend's own use.
+  writer.word(expansion.bytes() + expansion.bytes() / 8);
+  int64_t result_bytes = 0;
+  for (const large::Tiling& result : expansion.results) result_bytes += result.bytes();
+  writer.word(result_bytes);
+  writer.word(expansion.results.size());
+  for (const large::Tiling& result : expansion.results) writer.tiling(result);
+  write_call(writer, expansion.sent, expansion.inputs);
   writer.finish();
 }
 
@@ -253,6 +291,20 @@ Reply decode_reply(std::span<const std::byte> body) {
   for (uint64_t i = 0; i < count; ++i) reply.outputs.push_back(reader.tensor());
   reader.finish();
   return reply;
+}
+
+OutputForm decode_output(std::span<const std::byte> body) {
+  Reader reader(body);
+  OutputForm form = reader.form();
+  reader.finish();
+  return form;
+}
+
+Block decode_block(std::span<const std::byte> body) {
+  Reader reader(body);
+  const Block block{reader.word(), reader.bytes(kWireMaxOutputBytes)};
+  reader.finish();
+  return block;
 }
 
 }  // namespace opconform

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/worker/protocol.h"
-#include "properties/table/case.hpp"
+#include "properties/large/expansion.hpp"
 
 namespace opconform {
 
@@ -35,9 +35,20 @@ struct Greeting {
   int opset = 1;
 };
 
+struct OutputForm {
+  DType dtype;
+  Shape shape;
+};
+
+struct Block {
+  uint64_t number;
+  std::span<const std::byte> elements;  // in the frame
+};
+
 // Each replaces `frame`, whose memory serves call after call.
 void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame);
 void encode_call(const Call& call, uint64_t serial, Bytes& frame);
+void encode_large(const large::Expansion& expansion, uint64_t serial, Bytes& frame);
 void encode_close(uint64_t serial, Bytes& frame);
 
 // These throw ProtocolError.
@@ -45,5 +56,7 @@ void check_header(const WireHeader& header, uint64_t serial);
 Greeting decode_ready(std::span<const std::byte> body);
 std::string decode_failed(std::span<const std::byte> body);
 Reply decode_reply(std::span<const std::byte> body);
+OutputForm decode_output(std::span<const std::byte> body);
+Block decode_block(std::span<const std::byte> body);
 
 }  // namespace opconform

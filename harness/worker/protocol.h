@@ -24,6 +24,15 @@
  *               and under the kind TWIN, the position of the earlier argument that it is
  *     REPLY     status message:bytes [type [extent] elements:bytes]
  *
+ * LARGE stands in for a CALL whose tensors no frame holds. It is the worker's last call.
+ *
+ *     LARGE     bytes of memory needed, bytes of the right results, [tiling of a result], as CALL
+ *       tiling  elements in a block, keys:bytes
+ *       value   under the kind TILED, a tiling and a tensor; block i is block keys[i] of its buffer
+ *     OUTPUT    type [extent]            one for each output, and then a REPLY with none
+ *     BLOCK     number elements:bytes    after an OUTPUT with its tiling's number of elements, each
+ *                                        block that differs from the last one with the same key
+ *
  * An answer carries its question's serial number. Strides and the offset count elements. `filler`
  * is the byte to surround an input with. A worker whose socket ends before CLOSE has lost its
  * harness, and ends its own process group.
@@ -46,9 +55,10 @@ enum {
 };
 
 /* Beside the values of opconform_kind. A backend sees a tensor. */
-enum { kWireTwin = 256 };
+enum { kWireTwin = 256, kWireTiled };
 
 enum WireKind { kWireOpen = 1, kWireReady, kWireFailed, kWireCall, kWireReply, kWireClose };
+enum { kWireLarge = 16, kWireOutput, kWireBlock };
 
 /* The first three are opconform_status. */
 enum WireStatus { kWireAnswered, kWireRefused, kWireUnsupported, kWireMisbehaved };

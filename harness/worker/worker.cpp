@@ -1,10 +1,13 @@
 #include "harness/worker/worker.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <mutex>
 #include <optional>
 #include <system_error>
 
 #include "harness/worker/frames.hpp"
+#include "harness/worker/large_answer.hpp"
 #include "harness/worker/launch.hpp"
 #include "harness/worker/process.hpp"
 #include "reference/errors.hpp"
@@ -65,11 +68,29 @@ struct Worker::State {
   // Throws WorkerFailed.
   Reply call(const Call& call) {
     has_run = true;
+    if (!call.recipe.empty()) return call_large(large::Expansion(call));
     encode_call(call, ++serial, question);
     return exchange(spec.timeout_seconds, [](uint64_t kind, std::span<const std::byte> body) {
       if (kind != kWireReply) throw ProtocolError("the frame does not answer CALL");
       return decode_reply(body);
     });
+  }
+
+  // One at a time among all workers, and the process ends with it, which gives its memory back.
+  Reply call_large(const large::Expansion& expansion) {
+    static std::mutex turn;
+    const std::lock_guard lock(turn);
+    const double seconds = spec.timeout_seconds * std::ceil(expansion.bytes() / 0x1p30);
+    encode_large(expansion, ++serial, question);
+    LargeAnswer frames(expansion.results);
+    std::optional<Reply> reply;
+    for (; !reply; question.clear()) {
+      reply = exchange(seconds, [&](uint64_t kind, std::span<const std::byte> body) {
+        return frames.take(kind, body);
+      });
+    }
+    stop();
+    return std::move(*reply);
   }
 
   void stop() {

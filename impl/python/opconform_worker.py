@@ -1,6 +1,6 @@
 """Loads a Python backend and serves its calls. harness/worker/protocol.h draws the protocol.
 
-It runs in the vendor's interpreter, so it is one file that needs Python 3.8 and NumPy alone.
+It runs in the vendor's interpreter, so it and opconform_large.py need Python 3.8 and NumPy alone.
 """
 
 from __future__ import annotations
@@ -15,8 +15,10 @@ import struct
 import sys
 import traceback
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+from opconform_large import Tiling, reserve
 
 INSTALL_ADVICE = f"install it for {sys.executable}, or name another interpreter with --python"
 
@@ -29,9 +31,10 @@ DESCRIPTOR = 3
 MAGIC = 0x4F50434F4E460001
 HEADER = struct.Struct("4Q")
 OPEN, READY, FAILED, CALL, REPLY, CLOSE = range(1, 7)
+LARGE, OUTPUT, BLOCK = range(16, 19)
 ANSWERED, REFUSED, UNSUPPORTED, MISBEHAVED = range(4)
 NONE, TENSOR, INT, UINT, FLOAT, BOOL, STRING, INT_LIST = range(8)
-TWIN = 256
+TWIN, TILED = 256, 257
 MAX_RANK, MAX_ELEMENTS, MAX_OUTPUTS, MAX_OUTPUT_BYTES = 16, 1 << 26, 1 << 16, 1 << 30
 MAX_MESSAGE = 1 << 12
 GUARD_BYTES = 1024
@@ -78,11 +81,12 @@ class Input(NamedTuple):
     name: str
     buffer: bytearray
     guard: bytes
-    original: memoryview
+    pieces: list[memoryview]  # of one size
 
     def check(self) -> None:
-        if not self.buffer.startswith(self.original, GUARD_BYTES):
-            raise Problem(f"changed its input {self.name}")
+        for number, piece in enumerate(self.pieces):
+            if not self.buffer.startswith(piece, GUARD_BYTES + number * len(piece)):
+                raise Problem(f"changed its input {self.name}")
         if not (self.buffer.startswith(self.guard) and self.buffer.endswith(self.guard)):
             raise Problem(f"wrote outside its input {self.name}")
 
@@ -114,16 +118,19 @@ class Reader:
     def text(self) -> str:
         return str(self.blob(), "utf-8", "surrogateescape")
 
-    def array(self, name: str) -> Any:
+    def tiling(self) -> Tiling:
+        return Tiling(self.word(), self.blob())
+
+    def array(self, name: str, tiling: Tiling | None = None) -> Any:
         dtype = dtype_of(self.word())
         shape = self.words()
         strides = [stride * dtype.itemsize for stride in self.words()]
         offset = GUARD_BYTES + self.word() * dtype.itemsize
         guard = bytes((self.word(),)) * GUARD_BYTES
-        original = self.blob()
+        pieces = tiling.tiles(self.blob(), dtype.itemsize) if tiling else [self.blob()]
         # New memory for each call, since a backend may keep its arguments.
-        buffer = bytearray().join((guard, original, guard))
-        self.inputs.append(Input(name, buffer, guard, original))
+        buffer = bytearray().join((guard, *pieces, guard))
+        self.inputs.append(Input(name, buffer, guard, pieces))
         return np.ndarray(shape, dtype, buffer, offset, strides)
 
     def arguments(self) -> dict[str, Any]:
@@ -134,8 +141,8 @@ class Reader:
         return dict(pairs)
 
     def value(self, name: str, kind: int) -> Any:
-        if kind == TENSOR:
-            return self.array(name)
+        if kind in (TENSOR, TILED):
+            return self.array(name, self.tiling() if kind == TILED else None)
         if kind == NONE:
             return None
         if kind == INT_LIST:
@@ -251,21 +258,21 @@ def pack_greeting(backend: Any, path: str, known_ops: list[str]) -> list[bytes]:
     ]
 
 
-def as_output(value: Any, number: int) -> Any:
+def as_output(value: Any, number: int, most: int) -> Any:
     if not (hasattr(value, "__array__") or isinstance(value, (int, float))):
         raise Problem(f"output {number} is of class {type(value).__name__}, not a NumPy array")
     array = np.asarray(value)
     if not wire_type_of(array.dtype):
         raise Problem(f"output {number} has type {array.dtype}, which no op returns")
-    if array.ndim > MAX_RANK or math.prod(filter(None, array.shape)) > MAX_ELEMENTS:
+    if array.ndim > MAX_RANK or math.prod(filter(None, array.shape)) > most:
         raise Problem(
             f"output {number} has shape {list(array.shape)}, past the limit of "
-            f"rank {MAX_RANK} or {MAX_ELEMENTS} elements"
+            f"rank {MAX_RANK} or {most} elements"
         )
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def pack_outputs(result: Any) -> list[bytes]:
+def as_outputs(result: Any, large_bytes: int = 0) -> list[Any]:
     if result is None:
         raise Problem("returned None, not a NumPy array")
     several = isinstance(result, tuple) or (
@@ -273,23 +280,49 @@ def pack_outputs(result: Any) -> list[bytes]:
         and (not result or any(isinstance(item, np.ndarray) for item in result))
     )
     values = [value for value in result if value is not None] if several else [result]
-    arrays = [as_output(value, number) for number, value in enumerate(values, 1)]
-    if len(arrays) > MAX_OUTPUTS or sum(array.nbytes for array in arrays) > MAX_OUTPUT_BYTES:
+    arrays = [as_output(value, i, MAX_ELEMENTS + large_bytes) for i, value in enumerate(values, 1)]
+    size = sum(array.nbytes for array in arrays)
+    if len(arrays) > MAX_OUTPUTS or size > MAX_OUTPUT_BYTES + large_bytes:
         raise Problem(f"the call's outputs are past the limit of {MAX_OUTPUTS}, or of 1 GiB")
+    return arrays
+
+
+def pack_form(array: Any) -> bytes:
+    return pack_words(wire_type_of(array.dtype), array.ndim, *array.shape)
+
+
+def pack_outputs(result: Any) -> list[bytes]:
+    arrays = as_outputs(result)
     body = [pack_words(len(arrays))]
     for array in arrays:
-        body.append(pack_words(wire_type_of(array.dtype), array.ndim, *array.shape))
-        body += pack_blob(array.tobytes())
+        body += [pack_form(array), *pack_blob(array.tobytes())]
     return body
+
+
+def send_outputs(serial: int, size: int, tilings: list[Tiling], result: Any) -> list[bytes]:
+    arrays = as_outputs(result, size)
+    # A view may need a copy, which must fail before the first frame if it is to.
+    flat = [np.ravel(array).view(np.uint8).data for array in arrays]
+    for i, array in enumerate(arrays):
+        send_frame(OUTPUT, serial, [pack_form(array)])
+        if i < len(tilings) and array.size == tilings[i].block * len(tilings[i].keys):
+            for number, block in tilings[i].new_blocks(flat[i]):
+                send_frame(BLOCK, serial, [pack_words(number), *pack_blob(block)])
+    return [pack_words(0)]
 
 
 def pack_failure(status: int, message: str) -> list[bytes]:
     return [pack_words(status), *pack_text(message), pack_words(0)]
 
 
-def run_call(backend: Any, path: str, call: Reader) -> list[bytes]:
-    op = call.text()
+def run_call(backend: Any, path: str, kind: int, serial: int, call: Reader) -> list[bytes]:
     try:
+        deliver: Callable[[Any], list[bytes]] = pack_outputs
+        if kind == LARGE:
+            reserve(call.word())
+            size, tilings = call.word(), [call.tiling() for _ in range(call.word())]
+            deliver = functools.partial(send_outputs, serial, size, tilings)
+        op = call.text()
         method = getattr(backend, op, None)
         if not callable(method):
             return pack_failure(UNSUPPORTED, f"the backend has no method {op}")
@@ -299,7 +332,7 @@ def run_call(backend: Any, path: str, call: Reader) -> list[bytes]:
         finally:
             for given in call.inputs:
                 given.check()
-        return [pack_words(ANSWERED), *pack_text(""), *pack_outputs(result)]
+        return [pack_words(ANSWERED), *pack_text(""), *deliver(result)]
     except Problem as problem:
         return pack_failure(MISBEHAVED, str(problem))
     except NotImplementedError as error:
@@ -325,7 +358,7 @@ def serve() -> None:
         kind, serial, call = receive_frame()
         if kind == CLOSE:
             return
-        send_frame(REPLY, serial, run_call(backend, path, call))
+        send_frame(REPLY, serial, run_call(backend, path, kind, serial, call))
 
 
 def main() -> None:

@@ -223,6 +223,8 @@ std::string Departure::text() const {
 
 std::vector<Departure> departures_admitting(const Case& test, const std::vector<Reply>& replies,
                                             const Declaration& declaration) {
+  // A large call's reply holds digests, and the ordinary checks find any fault of arithmetic.
+  if (!test.calls.at(0).recipe.empty()) return {};
   return Search(test, replies, declaration).run();
 }
 

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "properties/explain/values.hpp"
+#include "properties/large/expansion.hpp"
 
 namespace opconform {
 namespace {
@@ -35,8 +36,9 @@ std::vector<std::string> describe(const Call& call) {
   for (size_t position = 0; position < call.args.size(); ++position) {
     const auto& [name, value] = call.args[position];
     const std::optional<size_t> twin = call.twin_of(position);
-    const std::string text =
+    std::string text =
         twin ? "the same tensor as " + call.args[*twin].name : std::visit(AttributeText{}, value);
+    if (!call.recipe.empty()) text = large::argument_text(call, name).value_or(text);
     if (std::holds_alternative<Tensor>(value)) {
       add(fmt::format("{}: {}", name, text));
     } else {
@@ -44,6 +46,7 @@ std::vector<std::string> describe(const Call& call) {
     }
   }
   if (!attributes.empty()) add(attributes);
+  if (!call.recipe.empty()) lines.push_back("recipe: " + call.recipe);
   return lines;
 }
 

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "properties/explain/describe.hpp"
+#include "properties/large/judge.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
@@ -75,6 +76,8 @@ bool same_element(const Tensor& a, const Tensor& b, int64_t flat) {
 Verdict judge(const Case& test, const std::vector<Reply>& replies, const Declaration& declaration,
               Oracle oracle) {
   if (test.calls.empty()) throw UserError("the case has no calls");
+  if (!test.calls[0].recipe.empty() && !replies.empty())
+    return large::judge(test.calls[0], replies[0], declaration, oracle);
   Verdict verdict{Outcome::kInconclusive};
   bool law_applies = !test.law.empty();
   for (size_t i = 0; i < test.calls.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "properties/judge/judge.hpp"
+#include "properties/large/expansion.hpp"
 #include "properties/table/axes.hpp"
 #include "properties/table/op.hpp"
 
@@ -74,7 +75,8 @@ std::set<std::string> features_of(const Case& test, const Declaration& declarati
         add_tensor_features(*tensor, features);
       }
     }
-    for (const Axis& axis : axes_of(call)) {
+    if (!call.recipe.empty()) features.insert(large::reach_of(call));
+    for (const Axis& axis : call.recipe.empty() ? axes_of(call) : std::vector<Axis>()) {
       for (const int64_t mark : {1 << 20, 1 << 16, 1 << 12, 1 << 8}) {
         if (axis.extent <= mark) continue;
         features.insert(fmt::format("{} > {}", axis.name.substr(0, axis.name.find('=')), mark));

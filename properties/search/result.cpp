@@ -6,6 +6,7 @@
 
 #include "properties/explain/describe.hpp"
 #include "properties/explain/diagnosis.hpp"
+#include "properties/large/judge.hpp"
 #include "properties/search/features.hpp"
 
 namespace opconform {
@@ -26,6 +27,7 @@ void for_each_tensor(const Case& test, Visitor visit) {
 
 void CheckResult::record(const Case& test, const std::vector<Reply>& replies,
                          const Verdict& verdict, const Declaration& declaration, bool diagnoses) {
+  if (verdict.cause == large::kNoMemory) return not_run.push_back(verdict.lines.at(0));
   ++cases;
   terms += verdict.terms;
   errors.merge(verdict.errors);

@@ -35,8 +35,9 @@ struct Excused {
 struct CheckResult {
   // Of the cases that are not excused. Never kUndecided.
   Outcome outcome = Outcome::kInconclusive;
-  int cases = 0;     // run, a failing one included
-  std::string note;  // why it is unsupported
+  int cases = 0;                     // run, a failing one included
+  std::string note;                  // why it is unsupported
+  std::vector<std::string> not_run;  // a line for each large case that memory could not hold
   std::optional<Failure> failure;
   std::vector<Failure> further;  // each outside the triggers of those before it
   Excused excused;

@@ -6,6 +6,7 @@
 
 #include "properties/generate/common_checks.hpp"
 #include "properties/judge/stochastic_rounding.hpp"
+#include "properties/large/checks.hpp"
 #include "properties/table/families.hpp"
 #include "reference/errors.hpp"
 
@@ -20,6 +21,7 @@ Family& everything() {
       all.ops.insert(all.ops.end(), family.ops.begin(), family.ops.end());
       all.laws.insert(all.laws.end(), family.laws.begin(), family.laws.end());
     }
+    std::ranges::for_each(all.ops, large::add_kind);
     return all;
   }();
   return table;

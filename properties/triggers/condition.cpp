@@ -6,6 +6,7 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
+#include "properties/large/expansion.hpp"
 #include "properties/search/features.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
@@ -66,6 +67,7 @@ void add_call(const Call& call, Facts& facts) {
     if (const auto* truth = std::get_if<bool>(&value)) state(*truth);
     if (const auto* word = std::get_if<std::string>(&value)) state(*word);
   }
+  if (!call.recipe.empty()) large::raise_sizes(call, facts.sizes);
 }
 
 bool some_parameter(const std::string& name, bool (*is_apt)(const Parameter&)) {

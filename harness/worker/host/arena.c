@@ -10,7 +10,8 @@ enum {
   kAlignment = 256,
   kGuardBytes = 1024,
   kFenceBytes = 1 << 20, /* a multiple of any page size */
-  kMinChunkBytes = 1 << 20
+  kMinChunkBytes = 1 << 20,
+  kHugeChunkBytes = 1 << 29
 };
 
 typedef struct Chunk {
@@ -34,6 +35,8 @@ static void remap(Chunk* chunk, size_t size) {
   if (mapping == MAP_FAILED) give_up("out of memory");
   chunk->data = mapping + kFenceBytes;
   if (mprotect(chunk->data, chunk->size, PROT_READ | PROT_WRITE) != 0) give_up("out of memory");
+  /* Small pages would take most of a large call's time. */
+  if (size > kHugeChunkBytes) madvise(chunk->data, chunk->size, MADV_HUGEPAGE);
 }
 
 static unsigned char* allocate(size_t size) {

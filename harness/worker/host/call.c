@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "harness/worker/host/outputs.h"
+#include "harness/worker/host/memory.h"
+#include "harness/worker/host/tiles.h"
 
 typedef struct Input {
   opconform_arg arg;
@@ -12,6 +13,7 @@ typedef struct Input {
   DLTensor tensor;
   Guarded memory;
   const void* original;
+  Tiling tiling; /* with no blocks, unless the tensor is large */
 } Input;
 
 typedef struct Run {
@@ -45,8 +47,14 @@ static void read_tensor(Reader* body, Input* input) {
   const uint64_t offset = read_word(body);
   const unsigned char filler = (unsigned char)read_word(body);
   input->original = read_bytes(body, &size);
-  input->memory = allocate_guarded(size, filler);
-  memcpy(input->memory.data, input->original, size);
+  const Tiling* tiling = &input->tiling;
+  if (tiling->count > 0) {
+    input->memory = allocate_guarded(tiling->count * tiling->block * (type % 256 / 8), filler);
+    lay_tiles(tiling, input->original, &input->memory);
+  } else {
+    input->memory = allocate_guarded(size, filler);
+    memcpy(input->memory.data, input->original, size);
+  }
   tensor->data = input->memory.data + offset * (tensor->dtype.bits / 8);
   input->arg.tensor = tensor;
 }
@@ -58,6 +66,11 @@ static void read_input(Reader* body, Input* input, const Input* inputs) {
   arg->kind = (int32_t)read_word(body);
   switch (arg->kind) {
     case OPCONFORM_TENSOR:
+      read_tensor(body, input);
+      break;
+    case kWireTiled:
+      arg->kind = OPCONFORM_TENSOR;
+      input->tiling = read_tiling(body);
       read_tensor(body, input);
       break;
     case kWireTwin:
@@ -105,7 +118,8 @@ static void check_inputs(Run* run) {
   for (const Input* input = run->inputs; input < run->inputs + run->num_inputs; ++input) {
     const Guarded* memory = &input->memory;
     if (memory->data == NULL) continue;
-    if (memcmp(memory->data, input->original, memory->size) != 0) {
+    if (input->tiling.count > 0 ? !holds_tiles(&input->tiling, input->original, memory)
+                                : memcmp(memory->data, input->original, memory->size) != 0) {
       accuse(run, "changed its input %s", input->arg.name);
     }
     if (written_before(memory) || written_past(memory)) {
@@ -217,9 +231,7 @@ static void send_reply(const Run* run) {
   write_word(answered ? run->outputs.count : 0);
   for (const Output* output = run->outputs.first; answered && output != NULL;
        output = output->next) {
-    write_word(256U * output->dtype.code + output->dtype.bits);
-    write_word((uint64_t)output->rank);
-    for (int32_t axis = 0; axis < output->rank; ++axis) write_word((uint64_t)output->shape[axis]);
+    write_form(output);
     write_bytes(output->memory.data, output->memory.size);
   }
   send_frame();
@@ -232,4 +244,33 @@ void serve_call(const opconform_backend* backend, Reader body) {
   send_reply(&run);
   free_outputs(&run.outputs);
   release_arena();
+}
+
+/* No right result is poison, so the judge finds an unwritten element without a second run. */
+void serve_large_call(const opconform_backend* backend, Reader body) {
+  const uint64_t needed = read_word(&body);
+  const uint64_t room = free_memory("");
+  Run run = {.outputs = {.large_bytes = read_word(&body)}, .status = kWireAnswered};
+  size_t results = read_word(&body);
+  Reader tilings = body;
+  for (size_t i = 0; i < results; ++i) read_tiling(&body);
+  if (needed <= room) {
+    run_once(backend, body, &run);
+  } else {
+    run.status = kWireRefused;
+    snprintf(run.message, sizeof run.message, "out of memory: it needs %.1f GiB, and %.1f are free",
+             (double)needed / 0x1p30, (double)room / 0x1p30);
+  }
+  for (const Output* output = run.outputs.first; run.status == kWireAnswered && output != NULL;
+       output = output->next) {
+    Tiling tiling = {0};
+    if (results > 0) {
+      tiling = read_tiling(&tilings);
+      --results;
+    }
+    send_output(output, &tiling);
+  }
+  free_outputs(&run.outputs);
+  run.outputs = (Outputs){0};
+  send_reply(&run);
 }

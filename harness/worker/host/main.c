@@ -99,7 +99,9 @@ int main(void) {
   check_abi(backend);
   send_ready(backend);
 
-  while (receive_frame(&body).kind == kWireCall) serve_call(backend, body);
+  for (uint64_t kind; (kind = receive_frame(&body).kind) == kWireCall || kind == kWireLarge;) {
+    (kind == kWireCall ? serve_call : serve_large_call)(backend, body);
+  }
   if (backend->close != NULL) backend->close(backend->state);
   return EXIT_SUCCESS;
 }

@@ -39,16 +39,23 @@ const char* why_not_addable(const Outputs* outputs, DLDataType dtype, int32_t ra
   if (poison_of(dtype) == 0 || dtype.lanes != 1) return "its type is not one of opconform's";
   if (rank < 0 || rank > kWireMaxRank) return "its rank is not from 0 to 16";
   if (rank > 0 && shape == NULL) return "its shape is NULL";
+  const char* past_large =
+      outputs->large_bytes > 0 ? "it is far larger than the right result" : NULL;
+  const int64_t most = kWireMaxElements + (int64_t)outputs->large_bytes;
   int64_t nonempty = 1;
   size_t bytes = dtype.bits / 8;
   for (int32_t axis = 0; axis < rank; ++axis) {
     if (shape[axis] < 0) return "its shape is negative";
-    if (shape[axis] > kWireMaxElements / nonempty) return "it is past the limit of 2^26 elements";
+    if (shape[axis] > most / nonempty) {
+      return past_large != NULL ? past_large : "it is past the limit of 2^26 elements";
+    }
     if (shape[axis] > 0) nonempty *= shape[axis];
     bytes *= (size_t)shape[axis];
   }
-  if (outputs->count == kWireMaxOutputs || outputs->bytes + bytes > kWireMaxOutputBytes) {
-    return "the call's outputs are past the limit of 65536, or of 1 GiB";
+  if (outputs->count == kWireMaxOutputs ||
+      outputs->bytes + bytes > kWireMaxOutputBytes + outputs->large_bytes) {
+    return past_large != NULL ? past_large
+                              : "the call's outputs are past the limit of 65536, or of 1 GiB";
   }
   return NULL;
 }
@@ -104,6 +111,12 @@ void free_outputs(Outputs* outputs) {
     free(outputs->first);
     outputs->first = next;
   }
+}
+
+void write_form(const Output* output) {
+  write_word(256U * output->dtype.code + output->dtype.bits);
+  write_word((uint64_t)output->rank);
+  for (int32_t axis = 0; axis < output->rank; ++axis) write_word((uint64_t)output->shape[axis]);
 }
 
 size_t find_poison(const Output* output, size_t start) {

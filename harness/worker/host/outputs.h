@@ -23,6 +23,7 @@ typedef struct Output {
 
 typedef struct Outputs {
   bool second_poison;
+  size_t large_bytes; /* of the right results of a large call, by which the limits grow */
   Output* first;
   Output* last;
   size_t count;
@@ -34,6 +35,8 @@ const char* why_not_addable(const Outputs* outputs, DLDataType dtype, int32_t ra
                             const int64_t* shape);
 DLTensor* append_output(Outputs* outputs, DLDataType dtype, int32_t rank, const int64_t* shape);
 void free_outputs(Outputs* outputs);
+/* Its type and shape, into the frame that is being built. */
+void write_form(const Output* output);
 
 /* The first element from `start` on that holds its poison, or else `count`. */
 size_t find_poison(const Output* output, size_t start);

@@ -77,7 +77,7 @@ const char* read_text(Reader* reader) {
   return read_bytes(reader, &size);
 }
 
-void begin_frame(enum WireKind kind) {
+void begin_frame(uint64_t kind) {
   answer.size = 0;
   *(WireHeader*)extend(&answer, sizeof(WireHeader)) = (WireHeader){WIRE_MAGIC, kind, serial, 0};
 }

@@ -18,7 +18,7 @@ const void* read_bytes(Reader* reader, size_t* size);
 const char* read_text(Reader* reader);
 
 /* These build the answer to the last frame received. */
-void begin_frame(enum WireKind kind);
+void begin_frame(uint64_t kind);
 void write_word(uint64_t word);
 void write_bytes(const void* data, size_t size);
 void write_text(const char* text);

@@ -54,6 +54,25 @@ void each_row(const Machine& machine, const View& rows, int64_t length, bool des
                           nanoseconds_each * rows.size(), task);
 }
 
+// A run at a time, since a row may be the whole of a tensor that fills the memory.
+template <class T>
+int64_t place_of_extreme(Reader& reader, int64_t first, int64_t length, bool largest) {
+  constexpr int64_t kRun = 2048;
+  T best = *reader.wide<T>(first, 1);
+  int64_t place = 0;
+  for (int64_t done = 0; done < length; done += kRun) {
+    const int64_t count = std::min(kRun, length - done);
+    const T* values = reader.wide<T>(first + done, count);
+    for (int64_t i = 0; i < count; ++i) {
+      if (largest ? values[i] <= best : values[i] >= best) continue;
+      best = values[i];
+      place = done + i;
+      if (std::isnan(best)) return place;
+    }
+  }
+  return place;
+}
+
 void find_extreme(const Machine& machine, Call& call, bool largest) {
   View x = tensor_in(call, "x", Domain::kNumber);
   const bool keepdim = call.flag("keepdim");
@@ -67,12 +86,15 @@ void find_extreme(const Machine& machine, Call& call, bool largest) {
   }
   require(length > 0, "argmax and argmin cannot reduce an empty axis");
   auto* to = call.output(Type::kInt64, shape).as<int64_t>();
-  const bool nan_wins = !largest && is_real(x.type);
-  each_row(machine, x, length, largest, 2, [&](int64_t row, std::span<Entry> entries, const void*) {
-    auto found = nan_wins ? std::ranges::find(entries, kNanKey, &Entry::key) : entries.end();
-    if (found == entries.end()) found = std::min_element(entries.begin(), entries.end());
-    to[row] = found->index;
-  });
+  const auto task = [&](int64_t first, int64_t end) {
+    Reader reader(machine, x);
+    with_wide_type(x.type, [&]<class T>(T) {
+      for (int64_t row = first; row < end; ++row) {
+        to[row] = place_of_extreme<T>(reader, row * length, length, largest);
+      }
+    });
+  };
+  machine.parallel_ranges(x.size() / length, rows_per_task(length), x.size(), task);
 }
 
 void argmax(const Machine& machine, Call& call) { find_extreme(machine, call, true); }

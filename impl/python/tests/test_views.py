@@ -2,12 +2,14 @@
 
 import json
 import runpy
+import sys
 import types
 
 import numpy as np
 import pytest
 from gating import ROOT
 
+sys.path.append(str(ROOT / "impl/python"))
 worker = types.SimpleNamespace(**runpy.run_path(str(ROOT / "impl/python/opconform_worker.py")))
 
 # Strides, offset and elements of views of the buffer 0, 1, ..., 5.

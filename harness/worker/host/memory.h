@@ -1,0 +1,10 @@
+#ifndef OPCONFORM_HOST_MEMORY_H
+#define OPCONFORM_HOST_MEMORY_H
+
+#include <stdint.h>
+
+/* The bytes that this process can still take: the least that the machine, its control groups and
+ * its own limits allow. `root` goes before /proc and /sys, and is empty except in tests. */
+uint64_t free_memory(const char* root);
+
+#endif /* OPCONFORM_HOST_MEMORY_H */
