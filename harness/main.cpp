@@ -1,7 +1,5 @@
 // The command line. Each subcommand's work is in commands.hpp.
-#include <CLI/CLI.hpp>
-#include <sstream>
-
+#include "harness/cli/parser.hpp"
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/package/init.hpp"
@@ -23,8 +21,6 @@ constexpr const char* kFooter = R"(Examples:
 Exit status: 0 conforms, 1 does not, 2 wrong usage or a bad input file, 3 could not run.
 `opconform SUBCOMMAND --help` lists a subcommand's options.)";
 
-using Setter = std::function<void(const std::string&)>;
-
 Shard shard_from(const std::string& text) {
   const size_t slash = text.find('/');
   if (slash == std::string::npos) throw UserError("expected I/N, such as 2/4");
@@ -43,7 +39,7 @@ void append_list(std::vector<std::string>& items, const std::string& text) {
   std::ranges::move(split_list(text), std::back_inserter(items));
 }
 
-class CommandLine {
+class CommandLine : public Parser {
  public:
   explicit CommandLine(const char* program) {
     request_.program = program;
@@ -64,57 +60,10 @@ class CommandLine {
     app_.footer(kFooter);
   }
 
-  int run(int argc, char** argv) {
-    try {
-      app_.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-      std::ostringstream help;
-      const int status = app_.exit(error, help);
-      write_to(stdout, help.str());
-      require_output_written();
-      return status == 0 ? kConforms : kBadUsage;
-    }
-    if (app_.get_subcommands().empty()) {
-      std::cerr << app_.help();
-      return kBadUsage;
-    }
-    return actions_.at(app_.get_subcommands().front())();
-  }
-
  private:
-  // The options added from here on belong to this subcommand.
-  void command(const char* name, const char* purpose, const char* examples,
-               std::function<int()> action) {
-    command_ = app_.add_subcommand(name, purpose);
-    command_->footer(std::string("Examples:\n") + examples);
-    actions_[command_] = std::move(action);
-  }
-
-  // May be repeated: a list grows, and otherwise the last value counts.
-  CLI::Option* option(const std::string& name, const char* value, const char* help, Setter set) {
-    const auto set_each = [name, set = std::move(set)](const CLI::results_t& values) {
-      try {
-        std::ranges::for_each(values, set);
-      } catch (const UserError& error) {
-        throw UserError(name == "--gate" ? error.what() : name + ": " + error.what());
-      }
-      return true;
-    };
-    return command_->add_option(name, set_each, help)->option_text(value)->take_all();
-  }
-
-  CLI::Option* text(const char* name, const char* value, const char* help, std::string& target) {
-    return option(name, value, help, [&target](const std::string& text) { target = text; });
-  }
-
   void setting(const char* name, const char* value, const char* help, const char* key) {
     option(name, value, help,
            [this, key](const std::string& text) { request_.flags.set(key, text); });
-  }
-
-  void flag(const char* name, const char* help, bool& target, bool value = true) {
-    command_->add_flag_callback(
-        name, [&target, value] { target = value; }, help);
   }
 
   void paths(const char* name, const char* help) {
@@ -354,10 +303,6 @@ class CommandLine {
     })->required();
     text("DIR", " ", "The folder to write", directory_)->required();
   }
-
-  CLI::App app_{"A conformance gate for ML operator backends.", "opconform"};
-  CLI::App* command_ = nullptr;
-  std::map<const CLI::App*, std::function<int()>> actions_;
 
   Request request_;
   SelftestOptions selftest_;
