@@ -17,6 +17,9 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
 ExitStatus audit_goldens(const std::string& directory, bool regenerate);
 ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths,
                          bool allow_mixed_builds);
+// `markdown` is a file, "-" for the standard output, or empty.
+ExitStatus compare_reports(const std::string& old_path, const std::string& new_path,
+                           const std::string& markdown);
 ExitStatus export_cases(const Request& request, const std::string& directory);
 ExitStatus verify_cases(const Request& request, const std::string& directory);
 

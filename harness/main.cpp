@@ -51,6 +51,7 @@ class CommandLine : public Parser {
     add_list();
     add_replay();
     add_merge();
+    add_compare();
     add_export();
     add_verify();
     add_probe();
@@ -208,6 +209,16 @@ class CommandLine : public Parser {
     report_options();
   }
 
+  void add_compare() {
+    command("compare", "List what broke, what was mended and whose error grew between two reports",
+            "  opconform compare main.json branch.json --markdown comment.md\n\n"
+            "Exit status: 1 if a check that passed no longer does, and otherwise 0.",
+            [this] { return compare_reports(old_report_, new_report_, markdown_); });
+    command_->add_option("OLD", old_report_, "The earlier JSON report")->type_name("")->required();
+    command_->add_option("NEW", new_report_, "The later one")->type_name("")->required();
+    text("--markdown", "FILE", "Write it for a pull request; - is the standard output", markdown_);
+  }
+
   void add_export() {
     command("export", "Write the cases to files, for hardware that the gate cannot reach",
             "  opconform export cases --op 'reduce_*' --dtype float16 --profile ipu",
@@ -310,6 +321,9 @@ class CommandLine : public Parser {
   std::string directory_;
   std::string choice_;
   std::string list_json_;
+  std::string old_report_;
+  std::string new_report_;
+  std::string markdown_;
   bool allow_mixed_builds_ = false;
 };
 

@@ -71,6 +71,14 @@ TEST_F(Released, AReportKeepsItsVerdict) {
   EXPECT_EQ(statuses("merged.json"), statuses("report.json"));
 }
 
+TEST_F(Released, AReportComparesWithOneOfToday) {
+  ASSERT_THAT(shell("opconform run --gate gate.toml --backend numpy --python /usr/bin/python3 "
+                    "--jobs 1 --json today.json"),
+              Exits(1, "is stale"));
+  EXPECT_THAT(shell("opconform compare report.json today.json"), Exits(0, "2 mended"));
+  EXPECT_THAT(shell("opconform compare today.json report.json"), Exits(1, "2 broke"));
+}
+
 TEST_F(Released, ShardsMergeWithTheirWaivers) {
   EXPECT_THAT(shell("opconform merge shard-1.json shard-2.json --json merged.json"),
               Exits(0, "2 waived, 39 pass"));
