@@ -10,6 +10,8 @@
 namespace opconform {
 
 ExitStatus run_gate(const Request& request);
+// `cases` is the folder for the waivers' cases, or empty for one beside the gate file.
+ExitStatus waive_failures(const Request& request, std::string cases);
 // `json` is a file, "-" for the standard output, or empty for lines of text.
 ExitStatus list_checks(const Request& request, const std::string& json);
 // Each path is a case file or a folder of them.

@@ -26,8 +26,8 @@ class GateReader {
  public:
   explicit GateReader(std::string path) : gate_{std::move(path)} {}
 
-  GateFile read() {
-    toml::table root = parse(read_file(gate_.path, kMaxBytes));
+  GateFile read(const std::string& text) {
+    toml::table root = parse(text);
     lift_settings(root);
     gate_.is_blank = root.empty();
     std::vector<std::string> keys = setting_keys();
@@ -245,6 +245,17 @@ class GateReader {
 
 }  // namespace
 
-GateFile read_gate_file(const std::string& path) { return GateReader(path).read(); }
+GateFile read_gate_file(const std::string& path) {
+  return parse_gate_file(read_gate_text(path), path);
+}
+
+std::string read_gate_text(const std::string& path) { return read_file(path, kMaxBytes); }
+
+GateFile parse_gate_file(const std::string& text, const std::string& path) {
+  if (text.size() > kMaxBytes) {
+    throw UserError(fmt::format("{} is past the limit of {} bytes", path, kMaxBytes));
+  }
+  return GateReader(path).read(text);
+}
 
 }  // namespace opconform

@@ -18,5 +18,8 @@ struct GateFile {
 
 // Paths in the file count from its folder. Throws UserError, naming the file and the line.
 GateFile read_gate_file(const std::string& path);
+// The same in two steps, for a text that is not yet in the file.
+std::string read_gate_text(const std::string& path);
+GateFile parse_gate_file(const std::string& text, const std::string& path);
 
 }  // namespace opconform

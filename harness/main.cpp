@@ -48,6 +48,7 @@ class CommandLine : public Parser {
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(32);
     add_run();
+    add_waive();
     add_list();
     add_replay();
     add_merge();
@@ -169,6 +170,22 @@ class CommandLine : public Parser {
     oracle_option();
     verdict_options();
     text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+  }
+
+  void add_waive() {
+    command("waive", "Write waivers for all of today's failures into the gate file",
+            "  opconform waive --gate gate.toml\n"
+            "  opconform waive --gate gate.toml --backend build/libmine.so --op 'reduce_*'",
+            [this] { return waive_failures(request_, directory_); });
+    backend_options();
+    gate_options();
+    selection_options();
+    case_options();
+    large_option();
+    jobs_option();
+    setting("--max-shapes", "N", "The most distinct shapes that one check sends", "max_shapes");
+    text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+    text("--cases", "DIR", "Where the waivers' go (default: waived, beside the gate)", directory_);
   }
 
   void add_list() {

@@ -22,9 +22,7 @@ namespace {
 constexpr int kTimeoutsPerOp = 2;
 constexpr int kTimeoutsInARow = 5;
 
-struct Result {
-  CheckRecord record;
-  std::vector<Failure> failures;
+struct Result : Finding {
   std::string error;      // our own fault
   bool restarted = true;  // false if the backend did not start again
 };
@@ -82,8 +80,7 @@ class Pool {
         on_record_(on_record) {}
 
   void run(std::unique_ptr<Worker> first) {
-    const auto runnable =
-        std::ranges::count_if(tasks_, [](const Task& task) { return !!task.run; });
+    const auto runnable = std::ranges::count_if(tasks_, &Task::needs_worker);
     {
       std::vector<std::jthread> others;
       for (int i = 1; i < std::min<int64_t>(request_.jobs, runnable); ++i) {
@@ -117,8 +114,9 @@ class Pool {
 
   void work(std::unique_ptr<Worker> worker) {
     for (size_t index = next_++; index < tasks_.size() && !cancelled(); index = next_++) {
-      Result result{tasks_[index].record};
-      if (tasks_[index].run && !is_given_up(result.record)) perform(tasks_[index], worker, result);
+      const Task& task = tasks_[index];
+      Result result{task.earlier != nullptr ? *task.earlier : Finding{task.record}};
+      if (task.needs_worker() && !is_given_up(result.record)) perform(task, worker, result);
       if (cancelled()) return;
       const std::lock_guard lock(mutex_);
       results_[index] = std::move(result);
@@ -167,7 +165,7 @@ class Pool {
     CheckRecord unrun = task.record;
     const bool waived = is_waived(unrun);
     const bool ran = task.run && !patience_.gives_up(unrun, waived);
-    if (!ran) result = {unrun};
+    if (!ran) result = {{unrun}};
     Status status = result.record.status;
     if (waived) status = std::max(status, result.record.waived_status);
     apply_waivers(result.record, report_);

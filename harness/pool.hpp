@@ -11,10 +11,20 @@ namespace opconform {
 
 using Cancelled = std::function<bool()>;
 
+// What a check gave, before its cases are saved and any waiver takes it as a whole.
+struct Finding {
+  CheckRecord record;
+  std::vector<Failure> failures = {};  // its failure, and then its further ones
+};
+
 struct Task {
   CheckRecord record;
   // Empty if the record is final as it stands.
   std::function<CheckResult(Backend&, const Cancelled&)> run;
+  // What `run` gave before, which then stands for running it again.
+  const Finding* earlier = nullptr;
+
+  bool needs_worker() const { return run && earlier == nullptr; }
 };
 
 // Sees each record, waivers applied, just before it joins the report, with its failure and then its

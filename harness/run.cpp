@@ -1,9 +1,9 @@
+#include "harness/run.hpp"
+
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
-#include "harness/pool.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/waivers.hpp"
-#include "harness/schedule.hpp"
 #include "harness/scope.hpp"
 #include "harness/stored_case.hpp"
 #include "harness/text.hpp"
@@ -11,11 +11,13 @@
 namespace opconform {
 namespace {
 
-std::vector<Task> tasks_of(const Schedule& schedule, const Request& request) {
+std::vector<Task> tasks_of(const Schedule& schedule, const Request& request, const Pass& pass) {
   std::vector<Task> tasks;
   for (const Check& check : schedule.checks) {
     Task& task = tasks.emplace_back(Task{schedule.records[tasks.size()]});
     if (task.record.status == Status::kUnsupported) continue;
+    const auto earlier = pass.earlier.find(task.record.position);
+    if (earlier != pass.earlier.end()) task.earlier = &earlier->second;
     const bool is_waived = is_wholly_waived(check.name(), schedule.report);
     SearchOptions options = request.search();
     options.shrink = options.shrink && !is_waived;
@@ -49,23 +51,28 @@ ExitStatus with_backend(const Request& request,
   return body(std::move(worker));
 }
 
+Report run_checks(const Request& request, const Schedule& schedule, std::unique_ptr<Worker> worker,
+                  const Pass& pass) {
+  Report report = schedule.report;
+  try_witnesses(report, schedule.ops, *worker, schedule.declaration);
+  Progress progress(schedule.records);
+  run_tasks(tasks_of(schedule, request, pass), std::move(worker), request, report,
+            [&](CheckRecord& check, const std::vector<Failure>& failures) {
+              for (size_t i = 0; check.failed() && i < failures.size(); ++i) {
+                save_failure(i == 0 ? check : check.further[i - 1], failures[i], request, report);
+              }
+              if (pass.shows_progress) progress.add(check);
+            });
+  progress.clear();
+  return report;
+}
+
 ExitStatus run_gate(const Request& request) {
   return with_backend(request, [&](std::unique_ptr<Worker> worker) {
-    const Schedule schedule = schedule_checks(request, worker->info());
-
-    Report report = schedule.report;
-    note_scope(report, request, worker->info());
-    print_opening(report);
-    try_witnesses(report, schedule.ops, *worker, schedule.declaration);
-    Progress progress(schedule.records);
-    run_tasks(tasks_of(schedule, request), std::move(worker), request, report,
-              [&](CheckRecord& check, const std::vector<Failure>& failures) {
-                for (size_t i = 0; check.failed() && i < failures.size(); ++i) {
-                  save_failure(i == 0 ? check : check.further[i - 1], failures[i], request, report);
-                }
-                progress.add(check);
-              });
-    progress.clear();
+    Schedule schedule = schedule_checks(request, worker->info());
+    note_scope(schedule.report, request, worker->info());
+    print_opening(schedule.report);
+    const Report report = run_checks(request, schedule, std::move(worker), {});
     print_closing(report);
     return write_reports(report, request.reports);
   });

@@ -62,6 +62,9 @@ void print_remedies(std::vector<FailureGroup> groups, const Report& report) {
     print_line();
     print_lines(waiver_to_paste(group, report));
   }
+  if (groups.size() == 1 || report.gate.empty()) return;
+  print_line();
+  print_line("`opconform waive` writes them all into the gate file, with their cases.");
 }
 
 // What is neither a pass nor a failure is named too, lest it be taken for a pass.

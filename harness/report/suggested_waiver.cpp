@@ -65,28 +65,39 @@ std::string suggested_reason(const FailureGroup& group) {
 
 }  // namespace
 
-std::vector<std::string> waiver_to_paste(const FailureGroup& group, const Report& report) {
+std::vector<std::string> SuggestedWaiver::keys(const std::string& gate) const {
   namespace fs = std::filesystem;
-  const CheckRecord& first = *group.front();
-  Conditions when = common_trigger(group);
-  std::vector<std::string> under;
-  if (const std::string departure = common_departure(group); !departure.empty()) {
-    for (const Declaration::Rule& rule : rules_of(departure)) under.push_back(rule.text());
-    // The length at which rounding first shows depends on the values.
-    std::erase_if(when, std::mem_fn(&Condition::is_size));
-  }
-  std::vector<std::string> lines{"[[waiver]]"};
-  const bool names_defect = !when.empty() || !under.empty();
-  add_list("checks", names_defect ? all_kinds_of(group) : short_names(group, report), lines);
+  std::vector<std::string> lines;
+  add_list("checks", checks, lines);
   add_list("when", texts_of(when), lines);
   add_list("under", under, lines);
-  lines.push_back("status = " + toml_string(name_of(first.status)));
-  // Only a case that has failed again on a fresh backend can be trusted to show the defect.
-  if (first.trigger && !first.case_file.empty()) {
-    const fs::path folder = fs::absolute(report.gate.empty() ? "gate" : report.gate).parent_path();
-    lines.push_back("case = " + toml_string(fs::proximate(first.case_file, folder)));
+  lines.push_back("status = " + toml_string(name_of(status)));
+  if (!witness.empty()) {
+    const fs::path folder = fs::absolute(gate.empty() ? "gate" : gate).parent_path();
+    lines.push_back("case = " + toml_string(fs::proximate(witness, folder)));
   }
-  lines.push_back("reason = " + toml_string(suggested_reason(group)));
+  lines.push_back("reason = " + toml_string(reason));
+  return lines;
+}
+
+SuggestedWaiver suggest_waiver(const FailureGroup& group, const Report& report) {
+  const CheckRecord& first = *group.front();
+  SuggestedWaiver waiver{
+      .when = common_trigger(group), .status = first.status, .reason = suggested_reason(group)};
+  if (const std::string departure = common_departure(group); !departure.empty()) {
+    for (const Declaration::Rule& rule : rules_of(departure)) waiver.under.push_back(rule.text());
+    // The length at which rounding first shows depends on the values.
+    std::erase_if(waiver.when, std::mem_fn(&Condition::is_size));
+  }
+  waiver.checks = waiver.names_defect() ? all_kinds_of(group) : short_names(group, report);
+  // Only a case that has failed again on a fresh backend can be trusted to show the defect.
+  if (first.trigger) waiver.witness = first.case_file;
+  return waiver;
+}
+
+std::vector<std::string> waiver_to_paste(const FailureGroup& group, const Report& report) {
+  std::vector<std::string> lines = suggest_waiver(group, report).keys(report.gate);
+  lines.insert(lines.begin(), "[[waiver]]");
   return lines;
 }
 

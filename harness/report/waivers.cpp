@@ -36,7 +36,8 @@ bool may_need(const CheckRecord& check, const Waiver& waiver, int position) {
           (check.cases > 0 || admits(waiver, check.waived_status)));
 }
 
-// Empty if there is none.
+}  // namespace
+
 std::string problem_with_witness(const Waiver& waiver) {
   if (!waiver.witness_status || waiver.covers_witness) return "";
   if (*waiver.witness_status <= Status::kPass) {
@@ -63,8 +64,6 @@ std::string problem_with(int position, const Report& report) {
   return fmt::format("is stale: it names {}, and none fails{}", counted(ran, "check"),
                      is_narrow(waiver) ? " in that way" : "");
 }
-
-}  // namespace
 
 Outcome waivable_outcome(const std::string& status) {
   using enum Outcome;

@@ -24,6 +24,9 @@ std::vector<Excuse> excuses_for(const std::string& check, const Report& report);
 // Makes a failing or unsupported check `waived`, if a waiver lets it through as a whole.
 void apply_waivers(CheckRecord& check, const Report& report);
 
+// What is amiss with the glob at this position, and with a waiver's case. Empty if nothing is.
+std::string problem_with(int position, const Report& report);
+std::string problem_with_witness(const Waiver& waiver);
 // A line for each waiver that matches nothing, has expired or is stale.
 std::vector<std::string> waiver_problems(const Report& report);
 
