@@ -26,7 +26,7 @@ add_dependencies(opconform opconform_worker_host ${modules})
 install(TARGETS opconform EXPORT opconformTargets RUNTIME DESTINATION ${OPCONFORM_BIN_DIR})
 
 # These run once a check at most, so optimizing them would only lengthen the build.
-file(GLOB unoptimized *.cpp report/*.cpp compare/*.cpp waive/*.cpp)
+file(GLOB unoptimized *.cpp report/*.cpp compare/*.cpp resume/*.cpp waive/*.cpp)
 set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(selftest)

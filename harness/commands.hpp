@@ -9,7 +9,7 @@
 
 namespace opconform {
 
-ExitStatus run_gate(const Request& request);
+ExitStatus run_gate(Request request);
 // `cases` is the folder for the waivers' cases, or empty for one beside the gate file.
 ExitStatus waive_failures(const Request& request, std::string cases);
 // `json` is a file, "-" for the standard output, or empty for lines of text.

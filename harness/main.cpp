@@ -170,6 +170,8 @@ class CommandLine : public Parser {
     oracle_option();
     verdict_options();
     text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+    text("--resume", "FILE", "Keep a journal here, and go on from it if the run was killed",
+         request_.journal);
   }
 
   void add_waive() {

@@ -116,8 +116,12 @@ class Pool {
     for (size_t index = next_++; index < tasks_.size() && !cancelled(); index = next_++) {
       const Task& task = tasks_[index];
       Result result{task.earlier != nullptr ? *task.earlier : Finding{task.record}};
-      if (task.needs_worker() && !is_given_up(result.record)) perform(task, worker, result);
+      const bool runs = task.needs_worker() && !is_given_up(result.record);
+      if (runs) perform(task, worker, result);
       if (cancelled()) return;
+      if (runs && result.restarted && result.error.empty() && task.on_finding) {
+        task.on_finding(result);
+      }
       const std::lock_guard lock(mutex_);
       results_[index] = std::move(result);
       commit_in_order();

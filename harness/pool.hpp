@@ -23,6 +23,8 @@ struct Task {
   std::function<CheckResult(Backend&, const Cancelled&)> run;
   // What `run` gave before, which then stands for running it again.
   const Finding* earlier = nullptr;
+  // Sees what `run` gave as soon as it ends, out of order and on any thread. May be empty.
+  std::function<void(const Finding&)> on_finding = {};
 
   bool needs_worker() const { return run && earlier == nullptr; }
 };

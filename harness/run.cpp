@@ -1,9 +1,12 @@
 #include "harness/run.hpp"
 
+#include <fmt/core.h>
+
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/waivers.hpp"
+#include "harness/resume/journal.hpp"
 #include "harness/scope.hpp"
 #include "harness/stored_case.hpp"
 #include "harness/text.hpp"
@@ -18,6 +21,7 @@ std::vector<Task> tasks_of(const Schedule& schedule, const Request& request, con
     if (task.record.status == Status::kUnsupported) continue;
     const auto earlier = pass.earlier.find(task.record.position);
     if (earlier != pass.earlier.end()) task.earlier = &earlier->second;
+    task.on_finding = pass.on_finding;
     const bool is_waived = is_wholly_waived(check.name(), schedule.report);
     SearchOptions options = request.search();
     options.shrink = options.shrink && !is_waived;
@@ -67,14 +71,31 @@ Report run_checks(const Request& request, const Schedule& schedule, std::unique_
   return report;
 }
 
-ExitStatus run_gate(const Request& request) {
+ExitStatus run_gate(Request request) {
+  std::optional<Journal> journal;
+  if (!request.journal.empty()) {
+    journal.emplace(request);
+    journal->restore_random_seed(request);
+  }
   return with_backend(request, [&](std::unique_ptr<Worker> worker) {
     Schedule schedule = schedule_checks(request, worker->info());
     note_scope(schedule.report, request, worker->info());
+    Pass pass;
+    if (journal) {
+      pass.earlier = journal->begin(request, schedule);
+      pass.on_finding = [&](const Finding& finding) { journal->add(finding); };
+    }
     print_opening(schedule.report);
-    const Report report = run_checks(request, schedule, std::move(worker), {});
+    if (!pass.earlier.empty()) {
+      print_line(fmt::format("resuming: {} has {} of the {}", request.journal, pass.earlier.size(),
+                             counted(std::ssize(schedule.checks), "check")));
+    }
+    const Report report = run_checks(request, schedule, std::move(worker), pass);
     print_closing(report);
-    return write_reports(report, request.reports);
+    const ExitStatus status = write_reports(report, request.reports);
+    // A journal that outlived its run would answer for the next one.
+    if (journal && status != kCouldNotRun && !interrupted()) journal->remove();
+    return status;
   });
 }
 

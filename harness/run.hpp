@@ -11,6 +11,7 @@ namespace opconform {
 
 struct Pass {
   std::map<int, Finding> earlier = {};  // by position; these checks are not run again
+  std::function<void(const Finding&)> on_finding = {};  // as a Task's
   bool shows_progress = true;
 };
 

@@ -15,17 +15,6 @@
 namespace opconform {
 namespace {
 
-// CRC-64/XZ. It tells builds apart, and is no guard against forgery.
-std::string digest_of_file(const std::string& path) {
-  boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
-  std::ifstream file(path, std::ios::binary);
-  std::array<char, 1 << 16> block{};
-  while (file.read(block.data(), block.size()).gcount() > 0) {
-    crc.process_bytes(block.data(), file.gcount());
-  }
-  return fmt::format("{:016x}", crc.checksum());
-}
-
 void note_default_backend(Report& report, const Request& request) {
   if (request.flags.backend || request.gate.settings.backend) return;
   const std::string brief = "no backend was named, so this is opconform's own cpu";
@@ -65,6 +54,17 @@ void note_overrides(Report& report, const Request& request, const BackendInfo& b
 }
 
 }  // namespace
+
+// CRC-64/XZ.
+std::string digest_of_file(const std::string& path) {
+  boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> block{};
+  while (file.read(block.data(), block.size()).gcount() > 0) {
+    crc.process_bytes(block.data(), file.gcount());
+  }
+  return fmt::format("{:016x}", crc.checksum());
+}
 
 void describe_backend(Report& report, const BackendInfo& backend, const Declaration& declaration,
                       const std::vector<CheckRecord>& records) {

@@ -7,6 +7,9 @@
 
 namespace opconform {
 
+// It tells builds apart, and is no guard against forgery.
+std::string digest_of_file(const std::string& path);
+
 // Adds the backend, its contract, and where that departs from ieee in these checks.
 void describe_backend(Report& report, const BackendInfo& backend, const Declaration& declaration,
                       const std::vector<CheckRecord>& records);

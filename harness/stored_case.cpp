@@ -51,15 +51,22 @@ void try_witness(Waiver& waiver, const Case& test, Worker& worker, const Declara
 
 }  // namespace
 
+CaseFile case_file_of(const Failure& failure) {
+  CaseFile file{failure.smallest};
+  file.replies.assign(failure.replies.begin(), failure.replies.end());
+  file.replies.resize(file.test.calls.size());
+  return file;
+}
+
 // The seed is in the name, so that a nightly run's cases can be told apart in a corpus.
 void save_failure(CheckRecord& check, const Failure& failure, const Request& request,
                   const Report& report) {
   std::string name = check.name;
   std::ranges::replace(name, '/', '-');
   if (report.seed != kDefaultSeed) name += fmt::format("-seed{}", report.seed);
-  CaseFile file{failure.smallest, check.name, printable("Failed on " + title_of(report))};
-  file.replies.assign(failure.replies.begin(), failure.replies.end());
-  file.replies.resize(file.test.calls.size());
+  CaseFile file = case_file_of(failure);
+  file.check = check.name;
+  file.note = printable("Failed on " + title_of(report));
   try {
     fs::path path = fs::path(request.failures) / (name + ".json");
     for (int number = 2; fs::exists(path) && !holds(path, file.test); ++number) {

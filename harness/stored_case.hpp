@@ -7,6 +7,9 @@
 
 namespace opconform {
 
+// Its smallest case, with what the backend gave.
+CaseFile case_file_of(const Failure& failure);
+
 // Writes the case into the folder of failures, where it replaces no other, and says so in `check`.
 void save_failure(CheckRecord& check, const Failure& failure, const Request& request,
                   const Report& report);

@@ -51,6 +51,8 @@ FunctionErrors read_errors(const JsonInput& json) {
   return errors;
 }
 
+}  // namespace
+
 Json json_of(const CheckRecord& check) {
   Json json{{"name", check.name},        {"op", check.op},
             {"dtype", check.dtype},      {"status", name_of(check.status)},
@@ -79,6 +81,8 @@ Json json_of(const CheckRecord& check) {
   json["seconds"] = check.seconds;
   return json;
 }
+
+namespace {
 
 Json json_of(const Waiver& waiver) {
   Json json{{"checks", waiver.checks},  {"reason", waiver.reason},
@@ -174,6 +178,8 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
   check.seconds = json["seconds"].number();
 }
 
+}  // namespace
+
 CheckRecord read_check(const JsonInput& json) {
   CheckRecord check{json["name"].text(), json["op"].parsed(op_named).name,
                     std::string(name_of(json["dtype"].parsed(dtype_named)))};
@@ -196,6 +202,8 @@ CheckRecord read_check(const JsonInput& json) {
   read_figures(json, check);
   return check;
 }
+
+namespace {
 
 Waiver read_waiver(const JsonInput& json) {
   Waiver waiver{json["checks"].text(),  json["reason"].text(), json["link"].text(),

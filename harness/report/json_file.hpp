@@ -57,4 +57,9 @@ class JsonInput {
   std::string place_;
 };
 
+// An entry of a report's `checks`.
+struct CheckRecord;
+Json json_of(const CheckRecord& check);
+CheckRecord read_check(const JsonInput& json);
+
 }  // namespace opconform

@@ -11,10 +11,6 @@
 namespace opconform {
 namespace {
 
-bool has_expired(const Waiver& waiver, const Report& report) {
-  return !waiver.expires.empty() && waiver.expires < report.date;
-}
-
 bool names(const Waiver& waiver, const std::string& check, const Report& report) {
   return !has_expired(waiver, report) && glob_matches(waiver.checks, check);
 }
@@ -71,6 +67,10 @@ Outcome waivable_outcome(const std::string& status) {
     if (name_of(status_of(outcome)) == lower_case(status)) return outcome;
   }
   throw UserError(fmt::format("'{}' is none of fail, crash, timeout, unsupported", status));
+}
+
+bool has_expired(const Waiver& waiver, const Report& report) {
+  return !waiver.expires.empty() && waiver.expires < report.date;
 }
 
 const Waiver* waiver_for(const std::string& check, Status status, const Report& report) {

@@ -11,6 +11,8 @@ namespace opconform {
 // A value of a waiver's `status`, in any letter case. Throws UserError.
 Outcome waivable_outcome(const std::string& status);
 
+bool has_expired(const Waiver& waiver, const Report& report);
+
 // The first waiver in force that lets this status of the check through, whatever the case; or null.
 const Waiver* waiver_for(const std::string& check, Status status, const Report& report);
 // Whether a waiver lets every failure of the check through, so that none is worth shrinking.
