@@ -4,8 +4,15 @@ project(opconform VERSION 0.1.0 LANGUAGES C CXX
 
 option(OPCONFORM_BUILD_TESTS "Build opconform's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPCONFORM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(OPCONFORM_CPU_ONLY "Build only the cpu backend, without its ops that need METIS or ONNX" OFF)
 
 include(cmake/Conventions.cmake)
+
+if(OPCONFORM_CPU_ONLY)
+  add_subdirectory(impl)
+  return()
+endif()
+find_package(fmt REQUIRED)
 
 add_subdirectory(reference)
 add_subdirectory(properties)

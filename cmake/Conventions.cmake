@@ -22,7 +22,6 @@ set(OPCONFORM_MODULE_DIR lib/opconform)
 set(OPCONFORM_DATA_DIR share/opconform)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_DATA_DIR})
 
-find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 if(OPCONFORM_BUILD_TESTS)
   enable_testing()

@@ -234,10 +234,14 @@ class GateReader {
 
   void resolve_paths() {
     std::optional<std::string>& backend = gate_.settings.backend;
-    std::optional<std::string>& python = gate_.settings.python;
     if (backend && is_path(*backend)) backend = in_folder(*backend);
     // A bare name, such as python3.11, is looked up on PATH.
-    if (python && python->find('/') != std::string::npos) python = in_folder(*python);
+    const auto resolve_program = [&](std::string& program) {
+      if (program.find('/') != std::string::npos) program = in_folder(program);
+    };
+    if (gate_.settings.python) resolve_program(*gate_.settings.python);
+    if (gate_.settings.worker) resolve_program(*gate_.settings.worker);
+    if (gate_.settings.launcher) resolve_program(gate_.settings.launcher->front());
   }
 
   GateFile gate_;

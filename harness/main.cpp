@@ -87,6 +87,10 @@ class CommandLine : public Parser {
              request_.flags.options[key] = trimmed(text.substr(equals + 1));
            });
     setting("--python", "EXE", "The interpreter of a Python backend (default: python3)", "python");
+    setting("--launcher", "COMMAND", "Start the worker behind this: an emulator or a remote shell",
+            "launcher");
+    setting("--worker", "PATH", "The worker's program, or a Python backend's worker script",
+            "worker");
     setting("--timeout", "SECONDS", "The longest that one call may take (default: 60)", "timeout");
   }
 
@@ -324,13 +328,19 @@ class CommandLine : public Parser {
 
   void add_init() {
     command("init", "Write a small working backend, with its gate file",
-            "  opconform init c mine\n  opconform init python mine", [this] {
+            "  opconform init c mine\n  opconform init python mine\n"
+            "  opconform init worker board",
+            [this] {
               init_backend(choice_, directory_);
               return kConforms;
             });
-    option("LANGUAGE", "c|python", "The backend's language", [this](const std::string& text) {
-      choice_ = one_of(text, {"c", "python"});
-    })->required();
+    option("LANGUAGE", "c|python|worker",
+           "The backend's language, or worker for the sources of\nthe workers, to run behind "
+           "--launcher",
+           [this](const std::string& text) {
+             choice_ = one_of(text, {"c", "python", "worker"});
+           })
+        ->required();
     text("DIR", " ", "The folder to write", directory_)->required();
   }
 

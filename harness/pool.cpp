@@ -24,6 +24,7 @@ constexpr int kTimeoutsInARow = 5;
 
 struct Result : Finding {
   std::string error;      // our own fault
+  std::string stop;       // the status of a launcher's error, which ends the run
   bool restarted = true;  // false if the backend did not start again
 };
 
@@ -88,11 +89,12 @@ class Pool {
       }
       work(std::move(first));
     }
-    note_unrun(report_, tasks_.size(), failed_fast_);
+    note_unrun(report_, tasks_.size(), stopped_);
+    if (!stop_.empty()) report_.stopped = stop_;
   }
 
  private:
-  bool cancelled() const { return failed_fast_ || interrupted(); }
+  bool cancelled() const { return stopped_ || interrupted(); }
   bool is_waived(const CheckRecord& check) const {
     return waiver_for(check.name, Status::kTimeout, report_) != nullptr;
   }
@@ -122,9 +124,11 @@ class Pool {
       if (runs && result.restarted && result.error.empty() && task.on_finding) {
         task.on_finding(result);
       }
+      const bool is_cut_off = !result.stop.empty();
       const std::lock_guard lock(mutex_);
       results_[index] = std::move(result);
       commit_in_order();
+      if (is_cut_off) return;
     }
   }
 
@@ -143,6 +147,9 @@ class Pool {
       std::ranges::move(found.further, std::back_inserter(result.failures));
       // Starting the next worker here tells a backend that no longer loads from one that crashes.
       if (found.outcome >= Outcome::kTimeout) worker.reset();
+    } catch (const LauncherError& error) {
+      result.stop = error.status;
+      result.error = fmt::format("at {}, {}", task.record.name, error.what());
     } catch (const LoadError& error) {
       result.restarted = false;
       result.record.status = Status::kCrash;
@@ -159,13 +166,19 @@ class Pool {
 
   void commit_in_order() {
     for (size_t index = report_.checks.size();
-         index < tasks_.size() && results_[index] && !failed_fast_; ++index) {
+         index < tasks_.size() && results_[index] && !stopped_; ++index) {
       commit(tasks_[index], *std::exchange(results_[index], std::nullopt));
     }
   }
 
   // A result that a lone worker would not have waited for is dropped, so --jobs changes no report.
   void commit(const Task& task, Result result) {
+    if (!result.stop.empty()) {
+      report_.errors.push_back(result.error);
+      stop_ = result.stop;
+      stopped_ = true;
+      return;
+    }
     CheckRecord unrun = task.record;
     const bool waived = is_waived(unrun);
     const bool ran = task.run && !patience_.gives_up(unrun, waived);
@@ -176,7 +189,7 @@ class Pool {
     on_record_(result.record, result.failures);
     if (ran) patience_.note(result, status, waived);
     if (!result.error.empty()) report_.errors.push_back(result.error);
-    failed_fast_ = request_.fail_fast && result.record.blocks();
+    stopped_ = request_.fail_fast && result.record.blocks();
     report_.checks.push_back(std::move(result.record));
   }
 
@@ -189,7 +202,8 @@ class Pool {
   std::mutex mutex_;
   std::once_flag warned_;
   std::atomic<size_t> next_ = 0;
-  std::atomic<bool> failed_fast_ = false;
+  std::atomic<bool> stopped_ = false;  // by --fail-fast, or else by stop_
+  std::string stop_;
 };
 
 }  // namespace

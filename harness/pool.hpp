@@ -37,7 +37,8 @@ using OnRecord = std::function<void(CheckRecord&, const std::vector<Failure>&)>;
 // of request.backend(); up to request.jobs - 1 more are started.
 //
 // A backend that keeps hanging, or no longer starts, is given up on: first for one op, then
-// altogether. The checks that this leaves unrun are marked as timed out or crashed.
+// altogether. The checks that this leaves unrun are marked as timed out or crashed. A launcher's
+// error stops the run at the check that met it.
 void run_tasks(std::vector<Task> tasks, std::unique_ptr<Worker> first, const Request& request,
                Report& report, const OnRecord& on_record);
 

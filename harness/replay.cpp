@@ -132,7 +132,7 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
     report.effort.clear();
     report.planned = static_cast<int>(files.size());
     describe_backend(report, worker->info(), declaration, records);
-    note_scope(report, request, worker->info());
+    note_scope(report, request, *worker);
     print_opening(report);
     run_tasks(std::move(tasks), std::move(worker), request, report,
               [](CheckRecord& check, const std::vector<Failure>&) { print_replayed(check); });

@@ -60,6 +60,8 @@ BackendSpec Request::backend() const {
   BackendSpec spec;
   spec.backend = first_of(flags.backend, gate.settings.backend, spec.backend);
   spec.python = first_of(flags.python, gate.settings.python, spec.python);
+  spec.launcher = first_of(flags.launcher, gate.settings.launcher, spec.launcher);
+  spec.worker = first_of(flags.worker, gate.settings.worker, spec.worker);
   spec.timeout_seconds = first_of(flags.timeout, gate.settings.timeout, spec.timeout_seconds);
   add_options(gate.settings.options, spec);
   add_options(flags.options, spec);
@@ -140,6 +142,8 @@ std::vector<std::string> Request::inputs() const {
     for (const auto& name : {settings->backend, settings->python}) {
       if (name && is_path(*name)) add(*name);
     }
+    if (settings->launcher) add(settings->launcher->front());
+    if (settings->worker) add(*settings->worker);
     for (const auto& [key, value] : settings->options) add(value);
   }
   for (const Waiver& waiver : gate.waivers) files.push_back(waiver.witness);
@@ -156,13 +160,14 @@ std::string Request::replay_command(const std::string& case_file) const {
   };
   for (const auto& [key, value] : spec.options) add("--option", key + "=" + value);
   if (spec.python != defaults.python) add("--python", spec.python);
+  if (!spec.launcher.empty()) add("--launcher", shell_command(spec.launcher));
+  if (!spec.worker.empty()) add("--worker", spec.worker);
   if (profile() != nullptr) add("--profile", profile()->name);
   for (const Declaration::Rule& rule : contract()) add("--contract", rule.text());
   if (spec.timeout_seconds != defaults.timeout_seconds) {
     add("--timeout", fmt::format("{}", spec.timeout_seconds));
   }
-  std::ranges::transform(words, words.begin(), shell_quoted);
-  return listed(words, " ");
+  return shell_command(words);
 }
 
 int available_cores() {

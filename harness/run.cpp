@@ -43,16 +43,16 @@ ExitStatus with_backend(const Request& request,
                         const std::function<ExitStatus(std::unique_ptr<Worker>)>& body) {
   require_writable(request.reports, request.inputs());
   survive_interrupts();
-  std::unique_ptr<Worker> worker;
   try {
-    worker = std::make_unique<Worker>(request.backend());
+    return body(std::make_unique<Worker>(request.backend()));
   } catch (const LoadError& error) {
     Report report = empty_report(request);
+    const auto* of_launcher = dynamic_cast<const LauncherError*>(&error);
+    if (of_launcher != nullptr && !interrupted()) report.stopped = of_launcher->status;
     report.errors = {interrupted() ? "interrupted while the backend started" : error.what()};
     print_error(report.errors.front());
     return write_reports(report, request.reports);
   }
-  return body(std::move(worker));
 }
 
 Report run_checks(const Request& request, const Schedule& schedule, std::unique_ptr<Worker> worker,
@@ -79,7 +79,7 @@ ExitStatus run_gate(Request request) {
   }
   return with_backend(request, [&](std::unique_ptr<Worker> worker) {
     Schedule schedule = schedule_checks(request, worker->info());
-    note_scope(schedule.report, request, worker->info());
+    note_scope(schedule.report, request, *worker);
     Pass pass;
     if (journal) {
       pass.earlier = journal->begin(request, schedule);

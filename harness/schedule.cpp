@@ -109,6 +109,7 @@ Report empty_report(const Request& request) {
   const BackendSpec spec = request.backend();
   Report report{opconform_version(), today(), spec.backend};
   report.options = spec.options;
+  report.launcher = shell_command(spec.launcher);
   if (request.profile() != nullptr) report.profile = request.profile()->name;
   report.seed = request.search().seed;
   report.effort = name_of(request.effort());

@@ -111,11 +111,13 @@ void note_unpinned_contract(Report& report, const Request& request) {
   }
 }
 
-void note_scope(Report& report, const Request& request, const BackendInfo& backend) {
-  report.backend_digest = digest_of_file(launch_for(request.backend()).request.path);
+void note_scope(Report& report, const Request& request, Worker& worker) {
+  const BackendSpec spec = request.backend();
+  report.backend_digest = spec.launcher.empty() ? digest_of_file(launch_for(spec).request.path)
+                                                : fmt::format("{:016x}", worker.remote_digest());
   note_default_backend(report, request);
   note_unpinned_contract(report, request);
-  note_overrides(report, request, backend);
+  note_overrides(report, request, worker.info());
 }
 
 }  // namespace opconform

@@ -19,6 +19,6 @@ void note_unpinned_contract(Report& report, const Request& request);
 
 // For a backend that is run here: adds the digest of its file, and notices if it was not named,
 // or if its declaration is not all that counts or is all that counts.
-void note_scope(Report& report, const Request& request, const BackendInfo& backend);
+void note_scope(Report& report, const Request& request, Worker& worker);
 
 }  // namespace opconform

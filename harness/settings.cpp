@@ -1,5 +1,7 @@
 #include "harness/settings.hpp"
 
+#include <wordexp.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -38,6 +40,21 @@ double seconds_from(const std::string& text) {
       fmt::format("'{}' is not a number of seconds above 0 and at most {}", text, kMaxSeconds));
 }
 
+// As a shell would split it, with its quotes, ~ and variables. It runs nothing.
+std::vector<std::string> words_of(const std::string& command) {
+  wordexp_t split{};
+  if (wordexp(command.c_str(), &split, WRDE_NOCMD | WRDE_UNDEF) != 0) {
+    throw UserError(fmt::format(
+        "'{}' is not a simple command: it has an open quote, a variable that is not set, or one of "
+        "| & ; < > ( ) {{ }} ` outside quotes. Put more than a command's words into a script",
+        command));
+  }
+  const std::vector<std::string> words(split.we_wordv, split.we_wordv + split.we_wordc);
+  wordfree(&split);
+  if (words.empty() || words.front().empty()) throw UserError("the command is empty");
+  return words;
+}
+
 int opset_from(const std::string& text) {
   const int opset = number_from<int>(text).value_or(0);
   if (opset >= 1 && opset <= kLatestOpSet) return opset;
@@ -52,6 +69,8 @@ void Settings::set(const std::string& key, const std::string& value) {
   if (text.empty()) throw UserError("the value is empty");
   if (key == "backend") backend = is_path(text) ? text : lower_case(text);
   if (key == "python") python = text;
+  if (key == "launcher") launcher = words_of(text);
+  if (key == "worker") worker = text;
   if (key == "profile") profile = &Profile::named(text);
   if (key == "effort") effort = effort_named(text);
   if (key == "seed") {
@@ -75,9 +94,9 @@ void Settings::set(const std::string& key, const std::string& value) {
 }
 
 const std::vector<std::string>& setting_keys() {
-  static const std::vector<std::string> keys{"backend", "python",  "profile",    "effort",
-                                             "seed",    "timeout", "max_shapes", "ops",
-                                             "dtypes",  "opset",   "contract"};
+  static const std::vector<std::string> keys{"backend",  "python",     "profile", "effort", "seed",
+                                             "timeout",  "max_shapes", "ops",     "dtypes", "opset",
+                                             "contract", "launcher",   "worker"};
   return keys;
 }
 

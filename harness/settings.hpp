@@ -15,6 +15,8 @@ struct Settings {
   std::optional<std::string> backend;
   std::map<std::string, std::string> options;
   std::optional<std::string> python;
+  std::optional<std::vector<std::string>> launcher;  // its words
+  std::optional<std::string> worker;
   const Profile* profile = nullptr;
   std::optional<Effort> effort;
   std::optional<uint64_t> seed;

@@ -52,6 +52,11 @@ std::string shell_quoted(const std::string& word) {
   return quoted + "'";
 }
 
+std::string shell_command(std::vector<std::string> words) {
+  std::ranges::transform(words, words.begin(), shell_quoted);
+  return listed(words, " ");
+}
+
 std::string trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(kSpaces);
   if (first == std::string::npos) return "";

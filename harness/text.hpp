@@ -13,6 +13,7 @@ namespace opconform {
 std::string printable(std::string_view text);
 // One word for a POSIX shell.
 std::string shell_quoted(const std::string& word);
+std::string shell_command(std::vector<std::string> words);
 std::string trimmed(std::string_view text);
 std::string lower_case(std::string text);
 std::string upper_case(std::string text);

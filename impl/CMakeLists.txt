@@ -11,6 +11,10 @@ target_include_directories(opconform_header SYSTEM INTERFACE
   $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 
 add_subdirectory(support)
+if(OPCONFORM_CPU_ONLY)
+  add_subdirectory(cpu)
+  return()
+endif()
 add_subdirectory(cluster)
 add_subdirectory(onnx)
 add_subdirectory(cpu)

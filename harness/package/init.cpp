@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kMaxTemplateBytes = 1 << 16;
+constexpr uint64_t kMaxTemplateBytes = 1 << 20;
 
 // The text of each file to write. A template's ".in" keeps build tools from taking it for ours.
 std::map<fs::path, std::string> files_for(const std::string& language, const fs::path& directory) {
@@ -26,10 +26,29 @@ std::map<fs::path, std::string> files_for(const std::string& language, const fs:
   return files;
 }
 
+// The C worker's source, and the Python worker's modules.
+std::map<fs::path, std::string> worker_files(const fs::path& directory) {
+  std::map<fs::path, std::string> files;
+  for (const fs::path& folder : {data_directory(), data_directory() / "python"}) {
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      const fs::path name = entry.path().filename();
+      if (name == "opconform-worker.c" || glob_matches("opconform_*.py", name.string())) {
+        files[directory / name] = read_file(entry, kMaxTemplateBytes);
+      }
+    }
+  }
+  return files;
+}
+
 void print_next_steps(const std::string& language, const fs::path& directory) {
   print_line();
   print_line("Next:");
   print_line("  cd " + shell_quoted(directory));
+  if (language == "worker") {
+    print_line("  $CC -O2 opconform-worker.c -o opconform-worker -ldl   # for a backend in C");
+    print_line("  opconform run --launcher COMMAND --worker ./opconform-worker --backend LIBRARY");
+    return;
+  }
   if (language == "c") {
     print_line("  cmake -S . -B build -DCMAKE_PREFIX_PATH=" + shell_quoted(installation_root()));
     print_line("  cmake --build build");
@@ -42,13 +61,14 @@ void print_next_steps(const std::string& language, const fs::path& directory) {
 }  // namespace
 
 void init_backend(const std::string& language, const fs::path& directory) {
-  if (language != "c" && language != "python") {
+  if (language != "c" && language != "python" && language != "worker") {
     throw UserError(fmt::format("unknown language '{}'; the languages are c, python", language));
   }
   if (fs::exists(directory) && !fs::is_directory(directory)) {
     throw UserError(directory.string() + " is not a folder");
   }
-  const std::map<fs::path, std::string> files = files_for(language, directory);
+  const std::map<fs::path, std::string> files =
+      language == "worker" ? worker_files(directory) : files_for(language, directory);
   for (const auto& [path, text] : files) {
     if (fs::exists(fs::symlink_status(path))) {
       throw UserError(path.string() + " exists already; nothing was written");

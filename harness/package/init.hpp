@@ -6,7 +6,8 @@
 
 namespace opconform {
 
-// `language` is "c" or "python". Prints the next steps. Throws UserError rather than overwrite.
+// `language` is "c" or "python", or "worker" for the workers' sources. Prints the next steps.
+// Throws UserError rather than overwrite.
 void init_backend(const std::string& language, const std::filesystem::path& directory);
 
 }  // namespace opconform

@@ -249,6 +249,7 @@ void read_backend(const JsonInput& json, Report& report) {
   report.backend = json["spec"].text();
   report.backend_name = json["name"].text();
   report.backend_version = json["version"].text();
+  if (json.has("launcher")) report.launcher = json["launcher"].text();
   if (json.has("digest")) report.backend_digest = json["digest"].text();
   for (const auto& [key, value] : json["options"].members()) report.options[key] = value.text();
 }
@@ -270,6 +271,7 @@ std::string to_json(const Report& report) {
               {"name", report.backend_name},
               {"version", report.backend_version},
               {"digest", report.backend_digest},
+              {"launcher", report.launcher},
               {"options", report.options}}},
             {"profile", report.profile},
             {"contract", Json::parse(report.contract)},

@@ -98,6 +98,7 @@ std::string verdict_line(const Report& report) {
 std::string title_of(const Report& report) {
   const std::string& name = report.backend_name.empty() ? report.backend : report.backend_name;
   std::vector parts{trimmed(name + " " + report.backend_version)};
+  if (!report.launcher.empty()) parts.push_back("behind " + report.launcher);
   for (const auto& [key, value] : report.options) parts.push_back(key + "=" + value);
   if (report.opset > 1) parts.push_back(fmt::format("op set {}", report.opset));
   if (!report.effort.empty()) {

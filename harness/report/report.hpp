@@ -104,6 +104,7 @@ struct Report {
   std::string backend_name;
   std::string backend_version;
   std::string backend_digest;  // of its file; empty if that is not known
+  std::string launcher;        // a shell command; empty if there is none
   std::map<std::string, std::string> options;
   std::string profile;          // empty where the backend's declaration counts
   std::string contract = "{}";  // JSON

@@ -34,6 +34,7 @@ Identity identity_of_run(const Request& request, const Report& report) {
   add("build of opconform", digest_of_file("/proc/self/exe"));
   add("shard", report.shard.index);
   add("--python", request.backend().python);
+  add("--launcher", report.launcher);
   add("--timeout", request.backend().timeout_seconds);
   add("--fail-fast", request.fail_fast);
   add("--allow-unsupported", request.allow_unsupported);

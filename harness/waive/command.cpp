@@ -34,7 +34,7 @@ Report settle(Draft& draft, Request request, std::unique_ptr<Worker> worker) {
     request.gate.waivers = draft.waivers();
     if (!worker) worker = std::make_unique<Worker>(request.backend());
     Schedule schedule = schedule_checks(request, worker->info());
-    note_scope(schedule.report, request, worker->info());
+    note_scope(schedule.report, request, *worker);
     if (runs == 1) print_opening(schedule.report);
     const Report report = run_checks(request, schedule, std::exchange(worker, nullptr), pass);
     if (!report.complete()) return report;

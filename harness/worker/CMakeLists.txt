@@ -8,6 +8,19 @@ set_target_properties(opconform_worker_host PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_MODULE_DIR})
 install(TARGETS opconform_worker_host RUNTIME DESTINATION ${OPCONFORM_MODULE_DIR})
 
+# The same as one source file, for a vendor to compile for another machine.
+file(GLOB host_headers CONFIGURE_DEPENDS host/*.h *.h ${PROJECT_SOURCE_DIR}/impl/include/opconform/*.h)
+set(amalgamate ${PROJECT_SOURCE_DIR}/cmake/Amalgamate.cmake)
+set(worker_source ${PROJECT_BINARY_DIR}/${OPCONFORM_DATA_DIR}/opconform-worker.c)
+add_custom_command(OUTPUT ${worker_source} DEPENDS ${host_sources} ${host_headers} ${amalgamate}
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${host_sources}" -DOUTPUT=${worker_source}
+          "-DINCLUDES=${PROJECT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/impl/include;${DLPACK_INCLUDE_DIR}"
+          -P ${amalgamate}
+  VERBATIM)
+add_custom_target(opconform_worker_source DEPENDS ${worker_source})
+add_dependencies(opconform_worker_host opconform_worker_source)
+install(FILES ${worker_source} DESTINATION ${OPCONFORM_DATA_DIR})
+
 opconform_sources(sources)
 add_library(opconform_worker STATIC ${sources})
 opconform_expose_folder(opconform_worker harness)

@@ -39,7 +39,7 @@ std::byte filler_for(const Tensor& tensor, bool is_alone) {
 
 class Writer {
  public:
-  Writer(WireKind kind, uint64_t serial, Bytes& frame) : frame_(frame) {
+  Writer(uint64_t kind, uint64_t serial, Bytes& frame) : frame_(frame) {
     frame_.clear();
     const WireHeader header{WIRE_MAGIC, kind, serial, 0};
     append(std::as_bytes(std::span(&header, 1)));
@@ -213,6 +213,8 @@ void encode_call(const Call& call, uint64_t serial, Bytes& frame) {
 
 void encode_close(uint64_t serial, Bytes& frame) { Writer(kWireClose, serial, frame).finish(); }
 
+void encode_digest(uint64_t serial, Bytes& frame) { Writer(kWireDigest, serial, frame).finish(); }
+
 void check_header(const WireHeader& header, uint64_t serial) {
   if (header.magic >> 16 != WIRE_MAGIC >> 16) {
     throw ProtocolError(
@@ -235,6 +237,13 @@ Greeting decode_ready(std::span<const std::byte> body) {
   greeting.opset = static_cast<int>(std::min<uint64_t>(reader.word(), INT32_MAX));
   reader.finish();
   return greeting;
+}
+
+uint64_t decode_digest(std::span<const std::byte> body) {
+  Reader reader(body);
+  const uint64_t digest = reader.word();
+  reader.finish();
+  return digest;
 }
 
 std::string decode_failed(std::span<const std::byte> body) {

@@ -39,10 +39,12 @@ struct Greeting {
 void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame);
 void encode_call(const Call& call, uint64_t serial, Bytes& frame);
 void encode_close(uint64_t serial, Bytes& frame);
+void encode_digest(uint64_t serial, Bytes& frame);
 
 // These throw ProtocolError.
 void check_header(const WireHeader& header, uint64_t serial);
 Greeting decode_ready(std::span<const std::byte> body);
+uint64_t decode_digest(std::span<const std::byte> body);
 std::string decode_failed(std::span<const std::byte> body);
 Reply decode_reply(std::span<const std::byte> body);
 

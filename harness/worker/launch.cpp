@@ -53,7 +53,8 @@ Launch launch_for(const BackendSpec& spec) {
     launch.request.class_name = file.substr(colon + 1);
     file.resize(colon);
   }
-  require_file(file);
+  // Behind a launcher, only the worker can tell whether a path leads anywhere.
+  if (spec.launcher.empty() || file.find_first_of("./") == std::string::npos) require_file(file);
   launch.request.path = fs::absolute(file);
   launch.is_python = is_python_file(file);
   if (launch.is_python) {
@@ -62,6 +63,11 @@ Launch launch_for(const BackendSpec& spec) {
   } else {
     launch.command = {module_directory() / "opconform-worker"};
   }
+  if (!spec.worker.empty()) launch.command.back() = spec.worker;
+  if (spec.launcher.empty()) return launch;
+  // A remote shell splits these words again, so all else goes over the wire.
+  launch.command.insert(launch.command.begin(), spec.launcher.begin(), spec.launcher.end());
+  launch.command.emplace_back("--stdio");
   return launch;
 }
 

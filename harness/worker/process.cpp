@@ -15,6 +15,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <system_error>
 
 #include "harness/worker/protocol.h"
@@ -71,14 +72,15 @@ Ends make_pipe(bool child_writes) {
   return child_writes ? ends_of(ends[1], ends[0]) : ends_of(ends[0], ends[1]);
 }
 
-pid_t spawn(const std::vector<std::string>& command, int socket, int output, int lifeline) {
+// The descriptors that a child is given, by their numbers there.
+using Files = std::map<int, int>;
+
+pid_t spawn(const std::vector<std::string>& command, const Files& given) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, socket, kWireDescriptor);
-  posix_spawn_file_actions_adddup2(&files, lifeline, kLifelineDescriptor);
+  posix_spawn_file_actions_addclose(&files, kWireDescriptor);
+  for (const auto& [there, here] : given) posix_spawn_file_actions_adddup2(&files, here, there);
   posix_spawn_file_actions_addclosefrom_np(&files, kLifelineDescriptor + 1);
 
   posix_spawnattr_t attributes;
@@ -135,15 +137,36 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-Process::Process(const std::vector<std::string>& command) {
+std::string describe_exit(bool is_signal, int number) {
+  if (!is_signal) return fmt::format("exited with status {}", number);
+  const char* name = sigabbrev_np(number);
+  if (name == nullptr) return fmt::format("was killed by signal {}", number);
+  return fmt::format("was killed by SIG{} ({})", name, sigdescr_np(number));
+}
+
+Process::Process(const std::vector<std::string>& command, Wire wire) : wire_(wire) {
   Ends socket = make_socket();
   Ends output = make_pipe(true);
   Ends lifeline = make_pipe(false);
   checked(fcntl(output.harness.number(), F_SETFL, O_NONBLOCK), "fcntl");
-  pid_ = spawn(command, socket.child.number(), output.child.number(), lifeline.child.number());
+  Files files{{STDERR_FILENO, output.child.number()},
+              {kLifelineDescriptor, lifeline.child.number()}};
+  Ends answers;
+  if (wire == Wire::kDescriptor) {
+    answers.harness =
+        Descriptor(checked(fcntl(socket.harness.number(), F_DUPFD_CLOEXEC, 0), "fcntl"));
+    files.insert(
+        {{STDOUT_FILENO, output.child.number()}, {kWireDescriptor, socket.child.number()}});
+  } else {
+    // One for each direction, so that either side can close one alone.
+    answers = make_socket();
+    files.insert({{STDIN_FILENO, socket.child.number()}, {STDOUT_FILENO, answers.child.number()}});
+  }
+  pid_ = spawn(command, files);
   arm_lifeline(lifeline.child.number(), pid_);
   replace_group(0, pid_);
-  socket_ = std::move(socket.harness);
+  to_child_ = std::move(socket.harness);
+  from_child_ = std::move(answers.harness);
   output_ = std::move(output.harness);
   lifeline_ = std::move(lifeline.harness);
 }
@@ -151,11 +174,11 @@ Process::Process(const std::vector<std::string>& command) {
 void Process::send(std::span<const std::byte> data, Deadline deadline) {
   while (!data.empty()) {
     const ssize_t sent =
-        ::send(socket_.number(), data.data(), data.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+        ::send(to_child_.number(), data.data(), data.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent >= 0) {
       data = data.subspan(sent);
     } else if (errno == EAGAIN) {
-      await_socket(POLLOUT, deadline);
+      await_socket(to_child_, POLLOUT, deadline);
     } else {
       throw_lost();
     }
@@ -164,21 +187,37 @@ void Process::send(std::span<const std::byte> data, Deadline deadline) {
 
 void Process::receive(std::span<std::byte> data, Deadline deadline) {
   while (!data.empty()) {
-    const ssize_t received = recv(socket_.number(), data.data(), data.size(), MSG_DONTWAIT);
+    const ssize_t received = receive_some(data);
     if (received > 0) {
       data = data.subspan(received);
     } else if (received < 0 && errno == EAGAIN) {
-      await_socket(POLLIN, deadline);
+      await_socket(from_child_, POLLIN, deadline);
     } else {
       throw_lost();
     }
   }
 }
 
-void Process::await_socket(short event, Deadline deadline) {
+ssize_t Process::receive_some(std::span<std::byte> data) {
+  const ssize_t received = recv(from_child_.number(), data.data(), data.size(), MSG_DONTWAIT);
+  if (received <= 0) return received;
+  const auto last = data.first(received).last(std::min<size_t>(received, sizeof(WireHeader)));
+  last_bytes_.append(reinterpret_cast<const char*>(last.data()), last.size());
+  last_bytes_.erase(0, last_bytes_.size() - std::min(last_bytes_.size(), sizeof(WireHeader)));
+  return received;
+}
+
+std::string Process::last_bytes() {
+  std::array<std::byte, 1 << 16> unread;
+  for (int reads = 0; reads < 32 && receive_some(unread) > 0; ++reads) {
+  }
+  return last_bytes_;
+}
+
+void Process::await_socket(const Descriptor& socket, short event, Deadline deadline) {
   // The socket gets one more look after the child's exit, for what it sent just before.
   for (bool exited = false; !interrupted(); exited = !exit_description().empty()) {
-    pollfd watched[] = {{socket_.number(), event, 0}, {output_.number(), POLLIN, 0}};
+    pollfd watched[] = {{socket.number(), event, 0}, {output_.number(), POLLIN, 0}};
     poll(watched, 2, exited ? 0 : kWatchMilliseconds);
     if (watched[1].revents != 0) read_log();
     if (watched[0].revents != 0) return;
@@ -214,14 +253,16 @@ std::string Process::exit_description() const {
   siginfo_t info{};
   if (waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) < 0) return "ended";
   if (info.si_pid == 0) return "";
-  if (info.si_code == CLD_EXITED) return fmt::format("exited with status {}", info.si_status);
-  const char* name = sigabbrev_np(info.si_status);
-  if (name == nullptr) return fmt::format("was killed by signal {}", info.si_status);
-  return fmt::format("was killed by SIG{} ({})", name, sigdescr_np(info.si_status));
+  return describe_exit(info.si_code != CLD_EXITED, info.si_status);
 }
 
 void Process::end() {
   if (pid_ == 0) return;
+  // A launcher gets the time to pass the hangup on, and the last of the log back.
+  if (wire_ == Wire::kStandardStreams) {
+    to_child_ = Descriptor();
+    await_exit(seconds_from_now(kExitSeconds));
+  }
   // Stopped first, since a dead parent has no children to list.
   kill(-pid_, SIGSTOP);
   for (const pid_t descendant : descendants_of(pid_)) kill(descendant, SIGKILL);

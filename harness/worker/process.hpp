@@ -41,16 +41,25 @@ struct ProcessLost : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// "exited with status 1", or "was killed by SIGSEGV (Segmentation fault)"
+std::string describe_exit(bool is_signal, int number);
+
+// Where the child finds the socket. Its standard error goes to the log either way.
+enum class Wire { kDescriptor, kStandardStreams };
+
 // The group ends with this object, and with the harness however that ends.
 class Process {
  public:
   // Looks for the program on PATH. Throws std::system_error.
-  explicit Process(const std::vector<std::string>& command);
+  Process(const std::vector<std::string>& command, Wire wire);
   ~Process() { end(); }
 
   // All of `data`, or else DeadlinePassed or ProcessLost.
   void send(std::span<const std::byte> data, Deadline deadline);
   void receive(std::span<std::byte> data, Deadline deadline);
+
+  // The last bytes that the child has sent, received or not, up to the size of a frame's header.
+  std::string last_bytes();
 
   // Whether the child ended by itself in time.
   bool await_exit(Deadline deadline);
@@ -63,16 +72,20 @@ class Process {
   static bool interrupted();
 
  private:
-  void await_socket(short event, Deadline deadline);
+  void await_socket(const Descriptor& socket, short event, Deadline deadline);
+  ssize_t receive_some(std::span<std::byte> data);
   bool read_log();
   std::string exit_description() const;
   [[noreturn]] void throw_lost();
 
   pid_t pid_ = 0;
-  Descriptor socket_;
+  Wire wire_;
+  Descriptor to_child_;
+  Descriptor from_child_;
   Descriptor output_;
   Descriptor lifeline_;
   std::string log_;
+  std::string last_bytes_;
 };
 
 }  // namespace opconform

@@ -27,6 +27,14 @@
  * An answer carries its question's serial number. Strides and the offset count elements. `filler`
  * is the byte to surround an input with. A worker whose socket ends before CLOSE has lost its
  * harness, and ends its own process group.
+ *
+ * Behind a launcher, the worker is given --stdio and talks over its standard streams. Its machine
+ * must have the harness's byte order. It forks, and the parent watches over the child that serves:
+ *
+ *     STARTED   the parent's first bytes, with no body, before OPEN is sent
+ *     ENDED     its last, with no body; the serial number is the child's exit status, or
+ *               kWireSignalled plus its signal. Without it, the connection was lost
+ *     DIGEST    a question with no body, answered by the CRC-64/XZ of the backend's file
  */
 #ifndef OPCONFORM_PROTOCOL_H
 #define OPCONFORM_PROTOCOL_H
@@ -52,6 +60,10 @@ enum WireKind { kWireOpen = 1, kWireReady, kWireFailed, kWireCall, kWireReply, k
 
 /* The first three are opconform_status. */
 enum WireStatus { kWireAnswered, kWireRefused, kWireUnsupported, kWireMisbehaved };
+
+/* Behind a launcher. */
+enum { kWireStarted = 8, kWireEnded, kWireDigest };
+enum { kWireSignalled = 256 };
 
 typedef struct WireHeader {
   uint64_t magic;

@@ -1,11 +1,13 @@
 #include "harness/worker/worker.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <system_error>
 
 #include "harness/worker/frames.hpp"
 #include "harness/worker/launch.hpp"
+#include "harness/worker/launcher.hpp"
 #include "harness/worker/process.hpp"
 #include "reference/errors.hpp"
 
@@ -40,6 +42,8 @@ struct Worker::State {
   explicit State(BackendSpec given) : spec(std::move(given)), launch(launch_for(spec)) {}
   ~State() { stop(); }
 
+  bool is_remote() const { return !spec.launcher.empty(); }
+
   // Throws LoadError.
   Greeting start() {
     const auto failed = [&](const std::string& why, const std::string& log) {
@@ -47,7 +51,8 @@ struct Worker::State {
                                    log.empty() ? "" : "\n", log));
     };
     try {
-      process.emplace(launch.command);
+      process.emplace(launch.command, is_remote() ? Wire::kStandardStreams : Wire::kDescriptor);
+      if (is_remote()) await_start(*process, spec.launcher.front(), spec.load_seconds());
       has_run = false;
       encode_open(launch.request, ++serial, question);
       return exchange(spec.load_seconds(), [&](uint64_t kind, std::span<const std::byte> body) {
@@ -56,6 +61,7 @@ struct Worker::State {
         throw fail(Reply::Status::kCrashed, decode_failed(body));
       });
     } catch (const std::system_error& error) {
+      if (is_remote()) throw LauncherError(kLauncherFailed, error.what());
       throw failed(error.what(), "");
     } catch (const WorkerFailed& failure) {
       throw failed(failure.reply.message, failure.reply.log);
@@ -78,7 +84,13 @@ struct Worker::State {
     encode_close(++serial, question);
     try {
       process->send(question, deadline);
-      process->await_exit(deadline);
+      if (is_remote()) {
+        // ENDED, as a launcher may stay until it is hung up on.
+        std::array<std::byte, sizeof(WireHeader)> ended;
+        process->receive(ended, deadline);
+      } else {
+        process->await_exit(deadline);
+      }
     } catch (const std::exception&) {
       // It is gone or stuck, and is killed below either way.
     }
@@ -95,13 +107,16 @@ struct Worker::State {
       process->send(question, deadline);
       WireHeader header{};
       process->receive(std::as_writable_bytes(std::span(&header, 1)), deadline);
+      if (is_remote() && tells_of_end(header)) throw ProcessLost("ended");
       check_header(header, serial);
       when = " in the middle of its reply";
       return decode(header.kind, receive_body(header.body_size, deadline));
     } catch (const DeadlinePassed&) {
       throw fail(kTimedOut, fmt::format("the backend gave no answer within {:g} s", seconds));
     } catch (const ProcessLost& lost) {
-      throw fail(kCrashed, fmt::format("the backend {}{}", lost.what(), when));
+      const std::string ending =
+          is_remote() ? ending_of_backend(*process, spec.launcher.front(), lost) : lost.what();
+      throw fail(kCrashed, fmt::format("the backend {}{}", ending, when));
     } catch (const ProtocolError& error) {
       throw fail(kCrashed, fmt::format("the backend broke the protocol: {}", error.what()));
     }
@@ -150,11 +165,29 @@ Worker::~Worker() = default;
 
 const BackendInfo& Worker::info() const { return state_->info; }
 
+uint64_t Worker::remote_digest() {
+  if (!state_->process) state_->start();
+  encode_digest(++state_->serial, state_->question);
+  try {
+    return state_->exchange(state_->spec.load_seconds(), [](uint64_t kind, auto body) {
+      if (kind != kWireDigest) throw ProtocolError("the frame does not answer DIGEST");
+      return decode_digest(body);
+    });
+  } catch (const WorkerFailed& failure) {
+    throw LoadError(fmt::format("no digest of {}: {}\n{}", state_->spec.backend,
+                                failure.reply.message, failure.reply.log));
+  }
+}
+
 Reply Worker::call(const Call& call) {
   if (Process::interrupted()) return State::interruption();
   try {
     if (!state_->process) state_->start();
     return state_->call(call);
+  } catch (const LauncherError&) {
+    state_->process.reset();
+    if (Process::interrupted()) return State::interruption();
+    throw;
   } catch (const LoadError& error) {
     return {Reply::Status::kCrashed, {}, error.what()};
   } catch (const WorkerFailed& failure) {

@@ -11,8 +11,12 @@ set_source_files_properties(common/spline_arguments.cpp PROPERTIES COMPILE_OPTIO
 opconform_sources(sources)
 list(FILTER sources EXCLUDE REGEX "^(common|simd)/")
 opconform_add_module(opconform_cpu cpu ${sources})
-target_link_libraries(opconform_cpu PRIVATE
-  opconform_cpu_common opconform_impl_cluster opconform_impl_onnx Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(opconform_cpu PRIVATE opconform_cpu_common Threads::Threads ${CMAKE_DL_LIBS})
+if(OPCONFORM_CPU_ONLY)
+  set_source_files_properties(backend.cpp PROPERTIES COMPILE_DEFINITIONS OPCONFORM_CPU_ONLY)
+else()
+  target_link_libraries(opconform_cpu PRIVATE opconform_impl_cluster opconform_impl_onnx)
+endif()
 target_compile_options(opconform_cpu PRIVATE -ftree-vectorize)
 
 # The inner loops for one instruction set, which cpu.so loads from beside itself. Its FEATURES are

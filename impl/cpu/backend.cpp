@@ -53,8 +53,10 @@ void describe(const Options& options, Backend& backend) {
   for (const auto& op : kReductions) {
     backend.ops[op.first] = [=](Call& call) { reduce(machine, call, op.second); };
   }
+#ifndef OPCONFORM_CPU_ONLY
   add_cluster_ops(backend);
   add_onnx_ops(backend, OnnxDialect::kStandard);
+#endif
 }
 
 }  // namespace

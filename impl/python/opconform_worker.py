@@ -20,13 +20,19 @@ from typing import Any, NamedTuple
 
 INSTALL_ADVICE = f"install it for {sys.executable}, or name another interpreter with --python"
 
+MAGIC = 0x4F50434F4E460001
+INCOMING = OUTGOING = 3
+if sys.argv[1:] == ["--stdio"]:
+    # First of all, since NumPy may print or start threads.
+    from opconform_remote import digest_of_file, take_streams
+
+    INCOMING, OUTGOING = take_streams(MAGIC)
+
 try:
     import numpy as np
 except ImportError as error:
     sys.exit(f"a Python backend needs NumPy ({error}); {INSTALL_ADVICE}")
 
-DESCRIPTOR = 3
-MAGIC = 0x4F50434F4E460001
 HEADER = struct.Struct("4Q")
 OPEN, READY, FAILED, CALL, REPLY, CLOSE = range(1, 7)
 ANSWERED, REFUSED, UNSUPPORTED, MISBEHAVED = range(4)
@@ -34,6 +40,7 @@ NONE, TENSOR, INT, UINT, FLOAT, BOOL, STRING, INT_LIST = range(8)
 TWIN = 256
 MAX_RANK, MAX_ELEMENTS, MAX_OUTPUTS, MAX_OUTPUT_BYTES = 16, 1 << 26, 1 << 16, 1 << 30
 MAX_MESSAGE = 1 << 12
+DIGEST = 10
 GUARD_BYTES = 1024
 WIRE_TYPES = {
     "int32": 0x020,
@@ -169,7 +176,7 @@ def pack_texts(texts: Sequence[str]) -> list[bytes]:
 def receive_all(size: int) -> memoryview:
     data = rest = memoryview(bytearray(size))
     while rest:
-        received = os.readv(DESCRIPTOR, [rest])
+        received = os.readv(INCOMING, [rest])
         if received == 0:
             raise ConnectionResetError
         rest = rest[received:]
@@ -186,7 +193,7 @@ def receive_frame() -> tuple[int, int, Reader]:
 def send_frame(kind: int, serial: int, body: list[bytes]) -> None:
     rest = memoryview(b"".join([HEADER.pack(MAGIC, kind, serial, sum(map(len, body))), *body]))
     while rest:
-        rest = rest[os.write(DESCRIPTOR, rest) :]
+        rest = rest[os.write(OUTGOING, rest) :]
 
 
 def describe_exception(error: BaseException, path: str) -> str:
@@ -323,13 +330,16 @@ def serve() -> None:
     send_frame(READY, serial, greeting)
     while True:
         kind, serial, call = receive_frame()
+        if kind == DIGEST:
+            send_frame(DIGEST, serial, [digest_of_file(path)])
+            continue
         if kind == CLOSE:
             return
         send_frame(REPLY, serial, run_call(backend, path, call))
 
 
 def main() -> None:
-    os.set_inheritable(DESCRIPTOR, False)
+    os.set_inheritable(INCOMING, False)
     faulthandler.enable()
     try:
         serve()

@@ -2,12 +2,14 @@
  * quickly and brings no runtime that could clash with the backend's. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "harness/worker/host/call.h"
+#include "harness/worker/host/remote.h"
 
 __attribute__((format(printf, 1, 2))) _Noreturn static void fail_to_load(const char* format, ...) {
   char message[kWireMaxMessageBytes];
@@ -22,7 +24,7 @@ __attribute__((format(printf, 1, 2))) _Noreturn static void fail_to_load(const c
   _exit(EXIT_FAILURE);
 }
 
-static void set_message(opconform_host* host, const char* message) {
+static void set_load_message(opconform_host* host, const char* message) {
   if (message != NULL) snprintf(host->worker_data, kWireMaxMessageBytes, "%s", message);
 }
 
@@ -42,7 +44,7 @@ static const opconform_backend* open_library(const char* path, Reader* options) 
   }
   char message[kWireMaxMessageBytes] = "opconform_open returned NULL";
   opconform_host host = {sizeof host, OPCONFORM_ABI_VERSION, keys,   values,
-                         count,       set_message,           message};
+                         count,       set_load_message,      message};
   const opconform_backend* backend = entry(&host);
   free(keys);
   if (backend == NULL) fail_to_load("%s", message);
@@ -84,8 +86,10 @@ static void send_ready(const opconform_backend* backend) {
   send_frame();
 }
 
-int main(void) {
-  if (fcntl(kWireDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
+int main(int argc, char** argv) {
+  if (argc == 2 && strcmp(argv[1], "--stdio") == 0) {
+    take_streams();
+  } else if (fcntl(kWireDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
     give_up("this program is for opconform to start");
   }
   /* So that a crash loses no line. */
@@ -93,13 +97,17 @@ int main(void) {
 
   Reader body;
   receive_frame(&body);
-  const char* path = read_text(&body);
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s", read_text(&body));
   read_text(&body); /* a Python class */
   const opconform_backend* backend = open_library(path, &body);
   check_abi(backend);
   send_ready(backend);
 
-  while (receive_frame(&body).kind == kWireCall) serve_call(backend, body);
+  for (uint64_t kind; (kind = receive_frame(&body).kind) != kWireClose;) {
+    if (kind == kWireDigest) send_digest(path);
+    if (kind == kWireCall) serve_call(backend, body);
+  }
   if (backend->close != NULL) backend->close(backend->state);
   return EXIT_SUCCESS;
 }

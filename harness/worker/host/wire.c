@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 typedef struct Buffer {
@@ -17,6 +16,13 @@ typedef struct Buffer {
 static Buffer question;
 static Buffer answer;
 static uint64_t serial;
+static int incoming_descriptor = kWireDescriptor;
+static int outgoing_descriptor = kWireDescriptor;
+
+void use_descriptors(int incoming, int outgoing) {
+  incoming_descriptor = incoming;
+  outgoing_descriptor = outgoing;
+}
 
 void give_up(const char* why) {
   fprintf(stderr, "opconform-worker: %s\n", why);
@@ -36,13 +42,14 @@ static char* extend(Buffer* buffer, size_t size) {
 /* What one send or receive moved. The backend's children must not outlive a lost harness. */
 static size_t moved(ssize_t result) {
   if (result > 0) return (size_t)result;
+  if (result < 0 && errno == EINTR) return 0;
   if (getpgrp() == getpid()) kill(0, SIGKILL);
   give_up("the harness is gone");
 }
 
 static void receive_all(void* data, size_t size) {
   for (size_t done = 0; done < size;) {
-    done += moved(TEMP_FAILURE_RETRY(read(kWireDescriptor, (char*)data + done, size - done)));
+    done += moved(read(incoming_descriptor, (char*)data + done, size - done));
   }
 }
 
@@ -77,7 +84,7 @@ const char* read_text(Reader* reader) {
   return read_bytes(reader, &size);
 }
 
-void begin_frame(enum WireKind kind) {
+void begin_frame(uint64_t kind) {
   answer.size = 0;
   *(WireHeader*)extend(&answer, sizeof(WireHeader)) = (WireHeader){WIRE_MAGIC, kind, serial, 0};
 }
@@ -96,7 +103,6 @@ void write_text(const char* text) { write_bytes(text, strlen(text)); }
 void send_frame(void) {
   ((WireHeader*)answer.data)->body_size = answer.size - sizeof(WireHeader);
   for (size_t done = 0; done < answer.size;) {
-    done += moved(TEMP_FAILURE_RETRY(
-        send(kWireDescriptor, answer.data + done, answer.size - done, MSG_NOSIGNAL)));
+    done += moved(write(outgoing_descriptor, answer.data + done, answer.size - done));
   }
 }

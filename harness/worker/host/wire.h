@@ -11,6 +11,9 @@ typedef struct Reader {
   const uint64_t* next;
 } Reader;
 
+/* In place of kWireDescriptor. */
+void use_descriptors(int incoming, int outgoing);
+
 WireHeader receive_frame(Reader* body);
 uint64_t read_word(Reader* reader);
 const int64_t* read_words(Reader* reader, size_t* count);
@@ -18,7 +21,7 @@ const void* read_bytes(Reader* reader, size_t* size);
 const char* read_text(Reader* reader);
 
 /* These build the answer to the last frame received. */
-void begin_frame(enum WireKind kind);
+void begin_frame(uint64_t kind);
 void write_word(uint64_t word);
 void write_bytes(const void* data, size_t size);
 void write_text(const char* text);

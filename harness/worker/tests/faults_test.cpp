@@ -182,6 +182,45 @@ TEST_P(Faults, ConcurrentWorkersHoldOnlyTheirOwnDescriptors) {
   }
 }
 
+// The worker is in a session of its own and is no child of the launcher, so that, as on another
+// machine, no signal of the harness reaches it.
+BackendSpec remote(BackendSpec spec) {
+  spec.launcher = {"sh", "-c", R"(cat | setsid -f "$@" 4>&- | cat)", "sh"};
+  return spec;
+}
+
+TEST_P(Faults, BehindALauncherEachDeathIsTheBackendsOwn) {
+  Worker worker(remote(spec()));
+  // It prints to both of its streams.
+  EXPECT_THAT(worker.call(act("flood")).outputs, ElementsAre(matrix()));
+  const Reply reply = worker.call(act("segfault_with_child"));
+  EXPECT_THAT(reply, IsReply(kCrashed, "the backend was killed by SIGSEGV"));
+  EXPECT_THAT(reply.log, HasSubstr("last words"));
+  EXPECT_THAT(worker.call(act("exit")), IsReply(kCrashed, "the backend exited with status 0"));
+  EXPECT_EQ(worker.call(act("count_calls")).outputs.at(0).integer(0), 1);
+
+  BackendSpec direct = spec();
+  direct.launcher = {"env"};
+  EXPECT_THAT(Worker(direct).call(act("cut_off")), IsReply(kCrashed, "in the middle of its reply"));
+}
+
+TEST_P(Faults, BehindALauncherAHangEndsOnceTheHarnessHangsUp) {
+  BackendSpec impatient = remote(spec());
+  impatient.timeout_seconds = 1;
+  Worker worker(impatient);
+  const Family family = start_family(worker);
+  EXPECT_THAT(worker.call(act("hang")), IsReply(kTimedOut, "within 1 s"));
+  expect_ended(family);
+}
+
+TEST(Loading, ALauncherThatStartsNothingRunsOutOfTime) {
+  BackendSpec silent = spec_of(kUnrulyC);
+  silent.launcher = {"sh", "-c", "cat >/dev/null; true"};
+  silent.timeout_seconds = 0.01;
+  silent.min_load_seconds = 0.1;
+  expect_no_load<LauncherError>(silent, "launcher failed: sh started no worker within 0.1 s");
+}
+
 TEST(Harness, KeepsNoDescriptorOfADeadWorker) {
   const auto open_descriptors = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});

@@ -1,0 +1,21 @@
+// The harness's side of a worker behind a launcher, as protocol.h describes it.
+#pragma once
+
+#include <string>
+
+#include "harness/worker/process.hpp"
+#include "harness/worker/protocol.h"
+#include "harness/worker/worker.hpp"
+
+namespace opconform {
+
+// Returns once the worker has started. Otherwise it ends the process, and throws LauncherError.
+void await_start(Process& launcher, const std::string& name, double seconds);
+
+bool tells_of_end(const WireHeader& header);
+
+// Of a process that was lost: how the backend ended, as in "exited with status 1". If the worker
+// did not say, the connection was lost first, and this ends the process and throws LauncherError.
+std::string ending_of_backend(Process& launcher, const std::string& name, const ProcessLost& lost);
+
+}  // namespace opconform
