@@ -9,7 +9,9 @@
 
 namespace opconform {
 
-ExitStatus run_gate(const Request& request);
+ExitStatus run_gate(Request request);
+// `cases` is the folder for the waivers' cases, or empty for one beside the gate file.
+ExitStatus waive_failures(const Request& request, std::string cases);
 // `json` is a file, "-" for the standard output, or empty for lines of text.
 ExitStatus list_checks(const Request& request, const std::string& json);
 // Each path is a case file or a folder of them.
@@ -17,6 +19,9 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
 ExitStatus audit_goldens(const std::string& directory, bool regenerate);
 ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPaths& paths,
                          bool allow_mixed_builds);
+// `markdown` is a file, "-" for the standard output, or empty.
+ExitStatus compare_reports(const std::string& old_path, const std::string& new_path,
+                           const std::string& markdown);
 ExitStatus export_cases(const Request& request, const std::string& directory);
 ExitStatus verify_cases(const Request& request, const std::string& directory);
 

@@ -26,8 +26,8 @@ class GateReader {
  public:
   explicit GateReader(std::string path) : gate_{std::move(path)} {}
 
-  GateFile read() {
-    toml::table root = parse(read_file(gate_.path, kMaxBytes));
+  GateFile read(const std::string& text) {
+    toml::table root = parse(text);
     lift_settings(root);
     gate_.is_blank = root.empty();
     std::vector<std::string> keys = setting_keys();
@@ -234,10 +234,14 @@ class GateReader {
 
   void resolve_paths() {
     std::optional<std::string>& backend = gate_.settings.backend;
-    std::optional<std::string>& python = gate_.settings.python;
     if (backend && is_path(*backend)) backend = in_folder(*backend);
     // A bare name, such as python3.11, is looked up on PATH.
-    if (python && python->find('/') != std::string::npos) python = in_folder(*python);
+    const auto resolve_program = [&](std::string& program) {
+      if (program.find('/') != std::string::npos) program = in_folder(program);
+    };
+    if (gate_.settings.python) resolve_program(*gate_.settings.python);
+    if (gate_.settings.worker) resolve_program(*gate_.settings.worker);
+    if (gate_.settings.launcher) resolve_program(gate_.settings.launcher->front());
   }
 
   GateFile gate_;
@@ -245,6 +249,17 @@ class GateReader {
 
 }  // namespace
 
-GateFile read_gate_file(const std::string& path) { return GateReader(path).read(); }
+GateFile read_gate_file(const std::string& path) {
+  return parse_gate_file(read_gate_text(path), path);
+}
+
+std::string read_gate_text(const std::string& path) { return read_file(path, kMaxBytes); }
+
+GateFile parse_gate_file(const std::string& text, const std::string& path) {
+  if (text.size() > kMaxBytes) {
+    throw UserError(fmt::format("{} is past the limit of {} bytes", path, kMaxBytes));
+  }
+  return GateReader(path).read(text);
+}
 
 }  // namespace opconform

@@ -1,7 +1,5 @@
 // The command line. Each subcommand's work is in commands.hpp.
-#include <CLI/CLI.hpp>
-#include <sstream>
-
+#include "harness/cli/parser.hpp"
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/package/init.hpp"
@@ -23,8 +21,6 @@ constexpr const char* kFooter = R"(Examples:
 Exit status: 0 conforms, 1 does not, 2 wrong usage or a bad input file, 3 could not run.
 `opconform SUBCOMMAND --help` lists a subcommand's options.)";
 
-using Setter = std::function<void(const std::string&)>;
-
 Shard shard_from(const std::string& text) {
   const size_t slash = text.find('/');
   if (slash == std::string::npos) throw UserError("expected I/N, such as 2/4");
@@ -43,7 +39,7 @@ void append_list(std::vector<std::string>& items, const std::string& text) {
   std::ranges::move(split_list(text), std::back_inserter(items));
 }
 
-class CommandLine {
+class CommandLine : public Parser {
  public:
   explicit CommandLine(const char* program) {
     request_.program = program;
@@ -52,9 +48,11 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(32);
     add_run();
+    add_waive();
     add_list();
     add_replay();
     add_merge();
+    add_compare();
     add_export();
     add_verify();
     add_probe();
@@ -64,57 +62,10 @@ class CommandLine {
     app_.footer(kFooter);
   }
 
-  int run(int argc, char** argv) {
-    try {
-      app_.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-      std::ostringstream help;
-      const int status = app_.exit(error, help);
-      write_to(stdout, help.str());
-      require_output_written();
-      return status == 0 ? kConforms : kBadUsage;
-    }
-    if (app_.get_subcommands().empty()) {
-      std::cerr << app_.help();
-      return kBadUsage;
-    }
-    return actions_.at(app_.get_subcommands().front())();
-  }
-
  private:
-  // The options added from here on belong to this subcommand.
-  void command(const char* name, const char* purpose, const char* examples,
-               std::function<int()> action) {
-    command_ = app_.add_subcommand(name, purpose);
-    command_->footer(std::string("Examples:\n") + examples);
-    actions_[command_] = std::move(action);
-  }
-
-  // May be repeated: a list grows, and otherwise the last value counts.
-  CLI::Option* option(const std::string& name, const char* value, const char* help, Setter set) {
-    const auto set_each = [name, set = std::move(set)](const CLI::results_t& values) {
-      try {
-        std::ranges::for_each(values, set);
-      } catch (const UserError& error) {
-        throw UserError(name == "--gate" ? error.what() : name + ": " + error.what());
-      }
-      return true;
-    };
-    return command_->add_option(name, set_each, help)->option_text(value)->take_all();
-  }
-
-  CLI::Option* text(const char* name, const char* value, const char* help, std::string& target) {
-    return option(name, value, help, [&target](const std::string& text) { target = text; });
-  }
-
   void setting(const char* name, const char* value, const char* help, const char* key) {
     option(name, value, help,
            [this, key](const std::string& text) { request_.flags.set(key, text); });
-  }
-
-  void flag(const char* name, const char* help, bool& target, bool value = true) {
-    command_->add_flag_callback(
-        name, [&target, value] { target = value; }, help);
   }
 
   void paths(const char* name, const char* help) {
@@ -136,6 +87,10 @@ class CommandLine {
              request_.flags.options[key] = trimmed(text.substr(equals + 1));
            });
     setting("--python", "EXE", "The interpreter of a Python backend (default: python3)", "python");
+    setting("--launcher", "COMMAND", "Start the worker behind this: an emulator or a remote shell",
+            "launcher");
+    setting("--worker", "PATH", "The worker's program, or a Python backend's worker script",
+            "worker");
     setting("--timeout", "SECONDS", "The longest that one call may take (default: 60)", "timeout");
   }
 
@@ -222,6 +177,24 @@ class CommandLine {
     oracle_option();
     verdict_options();
     text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+    text("--resume", "FILE", "Keep a journal here, and go on from it if the run was killed",
+         request_.journal);
+  }
+
+  void add_waive() {
+    command("waive", "Write waivers for all of today's failures into the gate file",
+            "  opconform waive --gate gate.toml\n"
+            "  opconform waive --gate gate.toml --backend build/libmine.so --op 'reduce_*'",
+            [this] { return waive_failures(request_, directory_); });
+    backend_options();
+    gate_options();
+    selection_options();
+    case_options();
+    large_option();
+    jobs_option();
+    setting("--max-shapes", "N", "The most distinct shapes that one check sends", "max_shapes");
+    text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+    text("--cases", "DIR", "Where the waivers' go (default: waived, beside the gate)", directory_);
   }
 
   void add_list() {
@@ -260,6 +233,16 @@ class CommandLine {
     flag("--allow-mixed-builds", "Merge even if the shards ran different builds of the backend",
          allow_mixed_builds_);
     report_options();
+  }
+
+  void add_compare() {
+    command("compare", "List what broke, what was mended and whose error grew between two reports",
+            "  opconform compare main.json branch.json --markdown comment.md\n\n"
+            "Exit status: 1 if a check that passed no longer does, and otherwise 0.",
+            [this] { return compare_reports(old_report_, new_report_, markdown_); });
+    command_->add_option("OLD", old_report_, "The earlier JSON report")->type_name("")->required();
+    command_->add_option("NEW", new_report_, "The later one")->type_name("")->required();
+    text("--markdown", "FILE", "Write it for a pull request; - is the standard output", markdown_);
   }
 
   void add_export() {
@@ -348,19 +331,21 @@ class CommandLine {
 
   void add_init() {
     command("init", "Write a small working backend, with its gate file",
-            "  opconform init c mine\n  opconform init python mine", [this] {
+            "  opconform init c mine\n  opconform init python mine\n"
+            "  opconform init worker board",
+            [this] {
               init_backend(choice_, directory_);
               return kConforms;
             });
-    option("LANGUAGE", "c|python", "The backend's language", [this](const std::string& text) {
-      choice_ = one_of(text, {"c", "python"});
-    })->required();
+    option("LANGUAGE", "c|python|worker",
+           "The backend's language, or worker for the sources of\nthe workers, to run behind "
+           "--launcher",
+           [this](const std::string& text) {
+             choice_ = one_of(text, {"c", "python", "worker"});
+           })
+        ->required();
     text("DIR", " ", "The folder to write", directory_)->required();
   }
-
-  CLI::App app_{"A conformance gate for ML operator backends.", "opconform"};
-  CLI::App* command_ = nullptr;
-  std::map<const CLI::App*, std::function<int()>> actions_;
 
   Request request_;
   SelftestOptions selftest_;
@@ -368,6 +353,9 @@ class CommandLine {
   std::string directory_;
   std::string choice_;
   std::string list_json_;
+  std::string old_report_;
+  std::string new_report_;
+  std::string markdown_;
   bool allow_mixed_builds_ = false;
 };
 

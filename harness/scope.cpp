@@ -15,17 +15,6 @@
 namespace opconform {
 namespace {
 
-// CRC-64/XZ. It tells builds apart, and is no guard against forgery.
-std::string digest_of_file(const std::string& path) {
-  boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
-  std::ifstream file(path, std::ios::binary);
-  std::array<char, 1 << 16> block{};
-  while (file.read(block.data(), block.size()).gcount() > 0) {
-    crc.process_bytes(block.data(), file.gcount());
-  }
-  return fmt::format("{:016x}", crc.checksum());
-}
-
 void note_default_backend(Report& report, const Request& request) {
   if (request.flags.backend || request.gate.settings.backend) return;
   const std::string brief = "no backend was named, so this is opconform's own cpu";
@@ -65,6 +54,17 @@ void note_overrides(Report& report, const Request& request, const BackendInfo& b
 }
 
 }  // namespace
+
+// CRC-64/XZ.
+std::string digest_of_file(const std::string& path) {
+  boost::crc_optimal<64, 0x42f0e1eba9ea3693, UINT64_MAX, UINT64_MAX, true, true> crc;
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> block{};
+  while (file.read(block.data(), block.size()).gcount() > 0) {
+    crc.process_bytes(block.data(), file.gcount());
+  }
+  return fmt::format("{:016x}", crc.checksum());
+}
 
 void describe_backend(Report& report, const BackendInfo& backend, const Declaration& declaration,
                       const std::vector<CheckRecord>& records) {
@@ -111,11 +111,13 @@ void note_unpinned_contract(Report& report, const Request& request) {
   }
 }
 
-void note_scope(Report& report, const Request& request, const BackendInfo& backend) {
-  report.backend_digest = digest_of_file(launch_for(request.backend()).request.path);
+void note_scope(Report& report, const Request& request, Worker& worker) {
+  const BackendSpec spec = request.backend();
+  report.backend_digest = spec.launcher.empty() ? digest_of_file(launch_for(spec).request.path)
+                                                : fmt::format("{:016x}", worker.remote_digest());
   note_default_backend(report, request);
   note_unpinned_contract(report, request);
-  note_overrides(report, request, backend);
+  note_overrides(report, request, worker.info());
 }
 
 }  // namespace opconform

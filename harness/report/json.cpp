@@ -51,6 +51,8 @@ FunctionErrors read_errors(const JsonInput& json) {
   return errors;
 }
 
+}  // namespace
+
 Json json_of(const CheckRecord& check) {
   Json json{{"name", check.name},        {"op", check.op},
             {"dtype", check.dtype},      {"status", name_of(check.status)},
@@ -84,6 +86,8 @@ Json json_of(const CheckRecord& check) {
   json["seconds"] = check.seconds;
   return json;
 }
+
+namespace {
 
 Json json_of(const Waiver& waiver) {
   Json json{{"checks", waiver.checks},  {"reason", waiver.reason},
@@ -187,6 +191,8 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
   check.seconds = json["seconds"].number();
 }
 
+}  // namespace
+
 CheckRecord read_check(const JsonInput& json) {
   CheckRecord check{json["name"].text(), json["op"].parsed(op_named).name,
                     std::string(name_of(json["dtype"].parsed(dtype_named)))};
@@ -209,6 +215,8 @@ CheckRecord read_check(const JsonInput& json) {
   read_figures(json, check);
   return check;
 }
+
+namespace {
 
 Waiver read_waiver(const JsonInput& json) {
   Waiver waiver{json["checks"].text(),  json["reason"].text(), json["link"].text(),
@@ -254,6 +262,7 @@ void read_backend(const JsonInput& json, Report& report) {
   report.backend = json["spec"].text();
   report.backend_name = json["name"].text();
   report.backend_version = json["version"].text();
+  if (json.has("launcher")) report.launcher = json["launcher"].text();
   if (json.has("digest")) report.backend_digest = json["digest"].text();
   for (const auto& [key, value] : json["options"].members()) report.options[key] = value.text();
 }
@@ -275,6 +284,7 @@ std::string to_json(const Report& report) {
               {"name", report.backend_name},
               {"version", report.backend_version},
               {"digest", report.backend_digest},
+              {"launcher", report.launcher},
               {"options", report.options}}},
             {"profile", report.profile},
             {"contract", Json::parse(report.contract)},

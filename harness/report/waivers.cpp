@@ -11,10 +11,6 @@
 namespace opconform {
 namespace {
 
-bool has_expired(const Waiver& waiver, const Report& report) {
-  return !waiver.expires.empty() && waiver.expires < report.date;
-}
-
 bool names(const Waiver& waiver, const std::string& check, const Report& report) {
   return !has_expired(waiver, report) && glob_matches(waiver.checks, check);
 }
@@ -37,7 +33,8 @@ bool may_need(const CheckRecord& check, const Waiver& waiver, int position) {
           (check.cases > 0 || admits(waiver, check.waived_status)));
 }
 
-// Empty if there is none.
+}  // namespace
+
 std::string problem_with_witness(const Waiver& waiver) {
   if (!waiver.witness_status || waiver.covers_witness) return "";
   if (*waiver.witness_status <= Status::kPass) {
@@ -65,14 +62,16 @@ std::string problem_with(int position, const Report& report) {
                      is_narrow(waiver) ? " in that way" : "");
 }
 
-}  // namespace
-
 Outcome waivable_outcome(const std::string& status) {
   using enum Outcome;
   for (const Outcome outcome : {kFail, kCrash, kTimeout, kUnsupported}) {
     if (name_of(status_of(outcome)) == lower_case(status)) return outcome;
   }
   throw UserError(fmt::format("'{}' is none of fail, crash, timeout, unsupported", status));
+}
+
+bool has_expired(const Waiver& waiver, const Report& report) {
+  return !waiver.expires.empty() && waiver.expires < report.date;
 }
 
 const Waiver* waiver_for(const std::string& check, Status status, const Report& report) {

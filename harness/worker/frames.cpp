@@ -251,6 +251,8 @@ void encode_large(const large::Expansion& expansion, uint64_t serial, Bytes& fra
 
 void encode_close(uint64_t serial, Bytes& frame) { Writer(kWireClose, serial, frame).finish(); }
 
+void encode_digest(uint64_t serial, Bytes& frame) { Writer(kWireDigest, serial, frame).finish(); }
+
 void check_header(const WireHeader& header, uint64_t serial) {
   if (header.magic >> 16 != WIRE_MAGIC >> 16) {
     throw ProtocolError(
@@ -273,6 +275,13 @@ Greeting decode_ready(std::span<const std::byte> body) {
   greeting.opset = static_cast<int>(std::min<uint64_t>(reader.word(), INT32_MAX));
   reader.finish();
   return greeting;
+}
+
+uint64_t decode_digest(std::span<const std::byte> body) {
+  Reader reader(body);
+  const uint64_t digest = reader.word();
+  reader.finish();
+  return digest;
 }
 
 std::string decode_failed(std::span<const std::byte> body) {

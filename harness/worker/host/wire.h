@@ -11,6 +11,9 @@ typedef struct Reader {
   const uint64_t* next;
 } Reader;
 
+/* In place of kWireDescriptor. */
+void use_descriptors(int incoming, int outgoing);
+
 WireHeader receive_frame(Reader* body);
 uint64_t read_word(Reader* reader);
 const int64_t* read_words(Reader* reader, size_t* count);
