@@ -4,8 +4,12 @@ project(opconform VERSION 0.1.0 LANGUAGES C CXX
 
 option(OPCONFORM_BUILD_TESTS "Build opconform's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPCONFORM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(OPCONFORM_SYSROOT "" CACHE PATH "Link for this glibc, and carry the other libraries")
 
 include(cmake/Conventions.cmake)
+if(OPCONFORM_SYSROOT)
+  include(cmake/Portable.cmake)
+endif()
 
 add_subdirectory(reference)
 add_subdirectory(properties)

@@ -30,7 +30,12 @@ endforeach()
 export(EXPORT opconformTargets NAMESPACE opconform:: FILE ${package_dir}/opconformTargets.cmake)
 install(EXPORT opconformTargets NAMESPACE opconform:: DESTINATION ${package_dir})
 
-set(CPACK_GENERATOR DEB TGZ)
+if(OPCONFORM_SYSROOT)
+  opconform_install_carried_libraries()
+  set(CPACK_GENERATOR TGZ)
+else()
+  set(CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_CONTACT "The opconform project")
 set(CPACK_PACKAGE_VENDOR "The opconform project")
 set(CPACK_PACKAGE_DESCRIPTION

@@ -26,11 +26,12 @@ add_dependencies(opconform opconform_worker_host ${modules})
 install(TARGETS opconform EXPORT opconformTargets RUNTIME DESTINATION ${OPCONFORM_BIN_DIR})
 
 # These run once a check at most, so optimizing them would only lengthen the build.
-file(GLOB unoptimized *.cpp report/*.cpp)
+file(GLOB unoptimized *.cpp report/*.cpp script/script.cpp)
 set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(selftest)
 add_subdirectory(probe)
+add_subdirectory(script)
 add_subdirectory(package)
 
 opconform_add_tests(harness_tests opconform_harness nlohmann_json::nlohmann_json pugixml::pugixml)

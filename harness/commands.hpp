@@ -19,6 +19,8 @@ ExitStatus merge_reports(const std::vector<std::string>& shards, const ReportPat
                          bool allow_mixed_builds);
 ExitStatus export_cases(const Request& request, const std::string& directory);
 ExitStatus verify_cases(const Request& request, const std::string& directory);
+// Answers each case on the standard input, which holds its outputs, with a line of JSON.
+ExitStatus judge_lines(const Request& request);
 
 // Starts the backend and hands it to `body`, with interrupts survived. If it does not start, the
 // reports say so, lest an earlier run's be taken for this one's.

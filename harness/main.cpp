@@ -57,6 +57,7 @@ class CommandLine {
     add_merge();
     add_export();
     add_verify();
+    add_judge();
     add_probe();
     add_selftest();
     add_golden();
@@ -219,6 +220,7 @@ class CommandLine {
     oracle_option();
     verdict_options();
     text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
+    text("--records", "FILE", "Write each check as a line of JSON as it ends", request_.records);
   }
 
   void add_list() {
@@ -281,6 +283,14 @@ class CommandLine {
     shard_option();
     oracle_option();
     verdict_options();
+  }
+
+  void add_judge() {
+    command("judge", "Judge cases with their outputs, one on each line of the standard input",
+            "  tr -d '\\n' < failures/exp-float32-sweep.json | opconform judge --profile ipu",
+            [this] { return judge_lines(request_); });
+    gate_options();
+    oracle_option();
   }
 
   void add_probe() {

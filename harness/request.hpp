@@ -24,6 +24,7 @@ struct Request {
   Oracle oracle = Oracle::kAuto;
   ReportPaths reports;
   std::string failures = "failures";
+  std::string records;
 
   BackendSpec backend() const;
   const Profile* profile() const;

@@ -2,6 +2,7 @@
 #include "harness/interrupt.hpp"
 #include "harness/pool.hpp"
 #include "harness/report/console.hpp"
+#include "harness/report/records.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/schedule.hpp"
 #include "harness/scope.hpp"
@@ -57,12 +58,14 @@ ExitStatus run_gate(const Request& request) {
     note_scope(report, request, worker->info());
     print_opening(report);
     try_witnesses(report, schedule.ops, *worker, schedule.declaration);
+    Records records(request.records, report);
     Progress progress(schedule.records);
     run_tasks(tasks_of(schedule, request), std::move(worker), request, report,
               [&](CheckRecord& check, const std::vector<Failure>& failures) {
                 for (size_t i = 0; check.failed() && i < failures.size(); ++i) {
                   save_failure(i == 0 ? check : check.further[i - 1], failures[i], request, report);
                 }
+                records.add(check);
                 progress.add(check);
               });
     progress.clear();

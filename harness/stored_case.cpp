@@ -8,6 +8,7 @@
 
 #include "golden/files.hpp"
 #include "harness/interrupt.hpp"
+#include "harness/script/script.hpp"
 #include "harness/text.hpp"
 #include "reference/errors.hpp"
 
@@ -68,6 +69,7 @@ void save_failure(CheckRecord& check, const Failure& failure, const Request& req
     if (!fs::exists(path)) write_file_atomically(path, to_json(file));
     check.case_file = path;
     check.replay = request.replay_command(path);
+    save_script(check, failure, request, report);
   } catch (const std::exception& error) {
     check.lines.push_back(fmt::format("the case was not saved: {}", error.what()));
   }

@@ -9,6 +9,7 @@
 namespace opconform {
 
 std::string to_json(const Report& report);
+std::string to_json(const CheckRecord& check);
 std::string to_junit(const Report& report);
 std::string to_html(const Report& report);
 

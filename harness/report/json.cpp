@@ -14,7 +14,8 @@ constexpr uint64_t kMaxTally = uint64_t{1} << 48;
 const std::pair<const char*, std::string CheckRecord::*> kOptionalTexts[]{
     {"cause", &CheckRecord::cause},         {"shrunk_from", &CheckRecord::shrunk_from},
     {"case_file", &CheckRecord::case_file}, {"replay", &CheckRecord::replay},
-    {"waiver", &CheckRecord::waiver},       {"purpose", &CheckRecord::purpose}};
+    {"waiver", &CheckRecord::waiver},       {"purpose", &CheckRecord::purpose},
+    {"script", &CheckRecord::script}};
 
 void add_failure(const CheckRecord& check, Json& json) {
   for (const auto& [key, member] : kOptionalTexts) {
@@ -246,6 +247,8 @@ void read_backend(const JsonInput& json, Report& report) {
 }
 
 }  // namespace
+
+std::string to_json(const CheckRecord& check) { return json_text(json_of(check)); }
 
 std::string to_json(const Report& report) {
   Json json{{"format", 1},

@@ -136,6 +136,7 @@ std::vector<std::string> details_of(const CheckRecord& check) {
   } else if (!check.case_file.empty()) {
     lines.push_back("case file: " + check.case_file);
   }
+  if (!check.script.empty()) lines.push_back("script: " + check.script);
   return lines;
 }
 

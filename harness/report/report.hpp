@@ -46,6 +46,7 @@ struct CheckRecord {
   int64_t case_size = 0;
   std::string case_file;
   std::string replay;  // a shell command
+  std::string script;  // a file that repeats the failure without opconform
   std::string waiver;  // the reason, if it is waived
   // The conditions that the failure needs, where they are known.
   std::optional<Conditions> trigger;

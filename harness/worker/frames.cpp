@@ -22,8 +22,10 @@ constexpr uint64_t kMaxNames = 1 << 16;
 
 uint64_t wire_type(DType dtype) { return 256 * row_of(dtype).dlpack_code + 8 * size_of(dtype); }
 
-// The byte around an input and in its gaps. No one value shows in every op: nansum drops a NaN,
-// max a low value, a sum a zero. So it varies, and with the shape alone, so that a case replays.
+}  // namespace
+
+// No one value shows in every op: nansum drops a NaN, max a low value, a sum a zero. So it varies,
+// and with the shape alone, so that a case replays.
 // Integers beside other tensors are indices. A stray 0 gives a wrong result, where a stray -1 would
 // have the backend write over its own heap and fail some later check.
 std::byte filler_for(const Tensor& tensor, bool is_alone) {
@@ -36,6 +38,8 @@ std::byte filler_for(const Tensor& tensor, bool is_alone) {
   if (!is_alone || hash % 3 == 0) return std::byte{0};
   return tensor.dtype() == DType::kBool ? std::byte{1} : std::byte{0xFF};
 }
+
+namespace {
 
 class Writer {
  public:

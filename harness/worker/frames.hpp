@@ -46,4 +46,7 @@ Greeting decode_ready(std::span<const std::byte> body);
 std::string decode_failed(std::span<const std::byte> body);
 Reply decode_reply(std::span<const std::byte> body);
 
+// The byte around an input and in its gaps. `is_alone`: the call has no other tensor.
+std::byte filler_for(const Tensor& tensor, bool is_alone);
+
 }  // namespace opconform

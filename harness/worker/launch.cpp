@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "harness/installation.hpp"
@@ -44,6 +45,11 @@ void require_file(const std::string& file) {
 }
 
 }  // namespace
+
+std::string default_python() {
+  const char* named = std::getenv("OPCONFORM_PYTHON");
+  return named != nullptr && *named != '\0' ? named : "python3";
+}
 
 Launch launch_for(const BackendSpec& spec) {
   std::string file = file_of(spec.backend);

@@ -11,11 +11,14 @@
 
 namespace opconform {
 
+// $OPCONFORM_PYTHON, or else python3.
+std::string default_python();
+
 struct BackendSpec {
   // cpu, ipu-model, numpy, torch, onnxruntime, a shared library's path, or file.py[:Class]
   std::string backend = "cpu";
   std::map<std::string, std::string> options;
-  std::string python = "python3";
+  std::string python = default_python();
   double timeout_seconds = 60;  // for one call
   double min_load_seconds = 30;
 

@@ -100,6 +100,14 @@ double Comparison::share(double value, const Interval& interval) const {
   return static_cast<double>(std::min<Wide>(std::abs(value - interval.centre) / allowed, 1e300));
 }
 
+std::pair<double, double> Comparison::span_of(const Interval& interval) const {
+  auto [low, high] = ends(interval, kRadiusScale + doubt_);
+  double reach = (interval.also & Interval::kAnyTiny) != 0 ? tiny_ : 0;
+  if ((interval.also & Interval::kAnyFinite) != 0) reach = format_of(dtype_).largest;
+  return reach == 0 ? std::pair(low, high)
+                    : std::pair(std::fmin(low, -reach), std::fmax(high, reach));
+}
+
 std::string Comparison::expectation(const Interval& interval) const {
   if (!is_real(dtype_)) {
     const auto text_of = [&](Wide end) {

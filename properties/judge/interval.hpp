@@ -24,6 +24,8 @@ class Comparison {
   Wide room(double value, const Interval& interval) const;
   // How much of its room the value uses: 0 at the centre, 1 at an end.
   double share(double value, const Interval& interval) const;
+  // Holds each value that is not outside, but for NaN, the infinities, the largest values and zero.
+  std::pair<double, double> span_of(const Interval& interval) const;
   // "exactly 2050", "0.25 to 0.2502, or nan"
   std::string expectation(const Interval& interval) const;
 
