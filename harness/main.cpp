@@ -55,6 +55,7 @@ class CommandLine : public Parser {
     add_compare();
     add_export();
     add_verify();
+    add_judge();
     add_probe();
     add_selftest();
     add_golden();
@@ -179,6 +180,7 @@ class CommandLine : public Parser {
     text("--failures", "DIR", "Where failing cases go (default: failures)", request_.failures);
     text("--resume", "FILE", "Keep a journal here, and go on from it if the run was killed",
          request_.journal);
+    text("--records", "FILE", "Write each check as a line of JSON as it ends", request_.records);
   }
 
   void add_waive() {
@@ -267,6 +269,14 @@ class CommandLine : public Parser {
     shard_option();
     oracle_option();
     verdict_options();
+  }
+
+  void add_judge() {
+    command("judge", "Judge cases with their outputs, one on each line of the standard input",
+            "  tr -d '\\n' < failures/exp-float32-sweep.json | opconform judge --profile ipu",
+            [this] { return judge_lines(request_); });
+    gate_options();
+    oracle_option();
   }
 
   void add_probe() {

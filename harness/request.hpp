@@ -25,6 +25,7 @@ struct Request {
   ReportPaths reports;
   std::string failures = "failures";
   std::string journal;  // of --resume; empty if there is none
+  std::string records;
 
   BackendSpec backend() const;
   const Profile* profile() const;

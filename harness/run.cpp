@@ -5,6 +5,7 @@
 #include "harness/commands.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/report/console.hpp"
+#include "harness/report/records.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/resume/journal.hpp"
 #include "harness/scope.hpp"
@@ -59,12 +60,14 @@ Report run_checks(const Request& request, const Schedule& schedule, std::unique_
                   const Pass& pass) {
   Report report = schedule.report;
   try_witnesses(report, schedule.ops, *worker, schedule.declaration);
+  Records records(request.records, report);
   Progress progress(schedule.records);
   run_tasks(tasks_of(schedule, request, pass), std::move(worker), request, report,
             [&](CheckRecord& check, const std::vector<Failure>& failures) {
               for (size_t i = 0; check.failed() && i < failures.size(); ++i) {
                 save_failure(i == 0 ? check : check.further[i - 1], failures[i], request, report);
               }
+              records.add(check);
               if (pass.shows_progress) progress.add(check);
             });
   progress.clear();

@@ -61,4 +61,7 @@ Reply decode_reply(std::span<const std::byte> body);
 OutputForm decode_output(std::span<const std::byte> body);
 Block decode_block(std::span<const std::byte> body);
 
+// The byte around an input and in its gaps. `is_alone`: the call has no other tensor.
+std::byte filler_for(const Tensor& tensor, bool is_alone);
+
 }  // namespace opconform

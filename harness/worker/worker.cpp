@@ -1,9 +1,9 @@
 #include "harness/worker/worker.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
-#include <array>
 #include <optional>
 #include <system_error>
 

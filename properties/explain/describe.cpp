@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "properties/explain/values.hpp"
+#include "properties/large/expansion.hpp"
 #include "properties/table/compound.hpp"
 #include "properties/table/op.hpp"
-#include "properties/large/expansion.hpp"
 
 namespace opconform {
 namespace {
