@@ -32,9 +32,16 @@ class GateReader {
     gate_.is_blank = root.empty();
     std::vector<std::string> keys = setting_keys();
     keys.insert(keys.end(), {"options", "waiver"});
-    for (const auto& [key, node] : members(root, keys, "a gate file")) {
+    auto settings = members(root, keys, "a gate file");
+    // Other keys may name the ops that it defines.
+    if (const auto first = settings.extract("define")) read_setting("define", *first.mapped());
+    for (const auto& [key, node] : settings) {
       if (key == "options") {
         read_options(*node);
+      } else if (key == "dims" && node->is_table()) {
+        for (const auto& [name, extent] : *node->as_table()) {
+          set("dims", std::string(name.str()) + "=" + text_of(extent, key), extent);
+        }
       } else if (key == "contract") {
         read_contract(*node);
       } else if (key == "waiver") {
@@ -115,16 +122,21 @@ class GateReader {
   }
 
   void read_setting(const std::string& key, const toml::node& node) {
-    const bool is_list = key == "ops" || key == "dtypes";
+    const bool is_list = key == "ops" || key == "dtypes" || key == "dims" || key == "define";
     const auto values = is_list ? elements(node) : std::vector{&node};
     if (values.empty()) fail(line_of(node), key + " is empty; leave it out to require all");
     for (const toml::node* value : values) {
       const std::string text = text_of(*value, key);
-      try {
-        gate_.settings.set(key, text);
-      } catch (const UserError& error) {
-        fail(line_of(*value), fmt::format("{}: {}", key, error.what()));
-      }
+      const bool is_file = (key == "model" || key == "define") && !text.empty();
+      set(key, is_file ? in_folder(text) : text, *value);
+    }
+  }
+
+  void set(const std::string& key, const std::string& text, const toml::node& node) {
+    try {
+      gate_.settings.set(key, text);
+    } catch (const UserError& error) {
+      fail(line_of(node), fmt::format("{}: {}", key, error.what()));
     }
   }
 

@@ -75,8 +75,8 @@ class CommandLine : public Parser {
 
   void backend_options() {
     setting("--backend", "B",
-            "cpu (default), ipu-model (a software model), numpy, torch, onnxruntime,\n"
-            "poptorch, a shared library, or file.py[:Class]",
+            "cpu (default), ipu-model (a software model), numpy, torch, jax,\n"
+            "onnxruntime, onnx, poptorch, a shared library, or file.py[:Class]",
             "backend");
     option("--option", "KEY=VALUE", "Passed to the backend; may be repeated",
            [this](const std::string& text) {
@@ -95,7 +95,10 @@ class CommandLine : public Parser {
     setting("--timeout", "SECONDS", "The longest that one call may take (default: 60)", "timeout");
   }
 
+  // Options are read in the order that they are added, and later ones may name the ops of this.
   void gate_options() {
+    setting("--define", "FILE.onnx", "Each function in this file is an op; may be repeated",
+            "define");
     option("--gate", "FILE", "Settings, required ops and waivers, in TOML",
            [this](const std::string& path) { request_.gate = read_gate_file(path); });
     setting("--profile", "ieee|ipu", "Hold the backend to this, whatever it declares", "profile");
@@ -113,6 +116,9 @@ class CommandLine : public Parser {
 
   void selection_options() {
     op_options();
+    setting("--model", "FILE.onnx", "Gate the calls and chains that this model holds", "model");
+    setting("--dim", "NAME=N", "Bind an extent that the model leaves open; may be repeated",
+            "dims");
     option("--check", "GLOB,...", "Only these checks, named op/dtype/kind",
            [this](const std::string& text) { append_list(request_.checks, text); });
   }

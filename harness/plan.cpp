@@ -7,6 +7,7 @@
 #include "golden/store.hpp"
 #include "harness/text.hpp"
 #include "properties/large/checks.hpp"
+#include "properties/model/model.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -18,8 +19,9 @@ bool has_op(const BackendInfo& backend, const Op& op) {
 
 bool is_selected(const Op& op, const BackendInfo& backend, const Selection& selection) {
   if (!selects_op(selection.ops, op, selection.opset)) return false;
-  return !selection.ops.empty() || selection.profile == nullptr ||
-         selection.profile->requires_op(op.name) || has_op(backend, op);
+  if (!selection.ops.empty() || op.is_users || has_op(backend, op)) return true;
+  if (selection.only_own_ops) return false;
+  return selection.profile == nullptr || selection.profile->requires_op(op.name);
 }
 
 std::vector<DType> dtypes_of(const Op& op, const Contract& contract, const BackendInfo& backend,
@@ -32,6 +34,26 @@ std::vector<DType> dtypes_of(const Op& op, const Contract& contract, const Backe
   // An op must not drop out of the run because the backend declares none of its types.
   if (dtypes.empty() && selection.dtypes.empty()) return {all.front()};
   return dtypes;
+}
+
+Setting setting_for(const Op& op, DType dtype, const BackendInfo& backend,
+                    const Declaration& declaration, const Selection& selection) {
+  return {
+      &op,
+      dtype,
+      declaration.contract_for(op.name, op.dtypes.empty() ? std::nullopt : std::optional(dtype)),
+      backend.dtypes,
+      selection.effort,
+      backend.ops,
+      std::max(selection.opset, op.opset),
+      selection.large};
+}
+
+// A backend that takes no graphs fuses nothing, and runs the model if it runs each node.
+bool is_selected(const model::Part& part, const BackendInfo& backend, const Selection& selection) {
+  return selects(selection.ops, part.op) &&
+         (selection.dtypes.empty() || std::ranges::count(selection.dtypes, part.dtype) > 0) &&
+         (!part.is_of_chains || !selection.ops.empty() || has_op(backend, op_named(part.op)));
 }
 
 void keep_named(std::vector<Check>& plan, const std::vector<std::string>& globs) {
@@ -54,7 +76,7 @@ bool selects(const std::vector<std::string>& globs, const std::string& name) {
 }
 
 bool selects_op(const std::vector<std::string>& globs, const Op& op, int opset) {
-  if (op.opset <= opset) return selects(globs, op.name);
+  if (op.opset <= opset || op.is_users) return selects(globs, op.name);
   return std::ranges::any_of(globs, [&](const auto& glob) { return lower_case(glob) == op.name; });
 }
 
@@ -72,24 +94,26 @@ std::vector<Check> plan_checks(const BackendInfo& backend, const Declaration& de
   std::ranges::for_each(selection.ops, require_op_glob);
   std::vector<Check> plan;
   for (const Op& op : all_ops()) {
+    if (selection.model != nullptr) {
+      for (const model::Part& part : selection.model->parts) {
+        if (part.op != op.name || !is_selected(part, backend, selection)) continue;
+        const Setting setting = setting_for(op, part.dtype, backend, declaration, selection);
+        plan.push_back({setting, part.kind, part.kind.count(setting)});
+      }
+      continue;
+    }
     if (!is_selected(op, backend, selection)) continue;
     for (const DType dtype : dtypes_of(op, declaration.contract_for(op.name), backend, selection)) {
-      const Contract contract = declaration.contract_for(
-          op.name, op.dtypes.empty() ? std::nullopt : std::optional(dtype));
-      const Setting setting{&op,
-                            dtype,
-                            contract,
-                            backend.dtypes,
-                            selection.effort,
-                            backend.ops,
-                            std::max(selection.opset, op.opset),
-                            selection.large};
+      const Setting setting = setting_for(op, dtype, backend, declaration, selection);
       std::ranges::move(golden_checks(goldens, setting), std::back_inserter(plan));
       std::ranges::move(checks_for(setting), std::back_inserter(plan));
     }
   }
   large::keep_narrowest(plan);
   keep_named(plan, selection.checks);
+  if (plan.empty() && selection.model != nullptr) {
+    throw UserError("the model has none of the selected ops and types");
+  }
   if (plan.empty()) throw UserError("none of the selected ops takes a selected type");
   return plan;
 }

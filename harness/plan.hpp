@@ -10,6 +10,10 @@
 
 namespace opconform {
 
+namespace model {
+struct Model;
+}
+
 struct Selection {
   std::vector<std::string> ops;     // globs; empty for all
   std::vector<std::string> checks;  // globs of whole names; empty for all
@@ -21,6 +25,9 @@ struct Selection {
   // Whether an op without data runs even if `dtypes` lacks the index type.
   bool keeps_ops_without_data = false;
   bool large = false;
+  // Without `ops`, the built-in ops that the backend lacks are left out.
+  bool only_own_ops = false;
+  const model::Model* model = nullptr;  // whose checks take the place of all others
 };
 
 // Whether the list is empty or one of its globs matches.

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "harness/text.hpp"
+#include "harness/user_files.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -93,6 +94,14 @@ Effort Request::effort() const {
   return first_of(flags.effort, gate.settings.effort, Effort::kStandard);
 }
 
+const model::Model* Request::model_of(const std::optional<std::string>& path) const {
+  if (!path) return nullptr;
+  std::map<std::string, int64_t> dims = flags.dims;
+  if (path == gate.settings.model)
+    dims.insert(gate.settings.dims.begin(), gate.settings.dims.end());
+  return &model_in(*path, dims);
+}
+
 Selection Request::whole_gate(const BackendInfo& backend) const {
   const int opset =
       first_of(flags.opset, gate.settings.opset, gate.path.empty() ? backend.opset : 1);
@@ -101,12 +110,26 @@ Selection Request::whole_gate(const BackendInfo& backend) const {
         "the backend's `opset` is none of this opconform's sets, 1 to {}; choose one with --opset",
         kLatestOpSet));
   }
-  return {gate.settings.ops, {}, gate.settings.dtypes, effort(), profile(), opset, true, large};
+  return {.ops = gate.settings.ops,
+          .dtypes = gate.settings.dtypes,
+          .effort = effort(),
+          .profile = profile(),
+          .opset = opset,
+          .keeps_ops_without_data = true,
+          .large = large,
+          .only_own_ops = gate.path.empty() && profile() == nullptr && !flags.definitions.empty(),
+          .model = flags.model ? nullptr : model_of(gate.settings.model)};
 }
 
 Selection Request::selection(const BackendInfo& backend) const {
   Selection selection = whole_gate(backend);
   selection.checks = checks;
+  if (flags.model) selection.model = model_of(flags.model);
+  if (selection.model != nullptr) {
+    selection.opset = kLatestOpSet;
+  } else if (!flags.dims.empty() || !gate.settings.dims.empty()) {
+    throw UserError("--dim binds the extents of a model, and none is named");
+  }
   if (!flags.ops.empty()) selection.ops = ops_within(flags.ops, selection, gate.path);
   if (flags.dtypes.empty()) return selection;
   for (const DType dtype : flags.dtypes) {
@@ -126,8 +149,8 @@ Selection Request::selection(const BackendInfo& backend) const {
 bool Request::is_as_written() const {
   Request written;
   written.gate.settings = gate.settings;
-  return search().seed == written.search().seed && effort() == written.effort() &&
-         search().max_shapes == written.search().max_shapes &&
+  return !flags.model && flags.dims.empty() && search().seed == written.search().seed &&
+         effort() == written.effort() && search().max_shapes == written.search().max_shapes &&
          whole_gate().opset == gate.settings.opset.value_or(1);
 }
 
@@ -145,6 +168,8 @@ std::vector<std::string> Request::inputs() const {
       if (name && is_path(*name)) add(*name);
     }
     if (settings->launcher) add(settings->launcher->front());
+    if (settings->model) files.push_back(*settings->model);
+    std::ranges::copy(settings->definitions, std::back_inserter(files));
     if (settings->worker) add(*settings->worker);
     for (const auto& [key, value] : settings->options) add(value);
   }
@@ -164,6 +189,9 @@ std::string Request::replay_command(const std::string& case_file) const {
   if (spec.python != defaults.python) add("--python", spec.python);
   if (!spec.launcher.empty()) add("--launcher", shell_command(spec.launcher));
   if (!spec.worker.empty()) add("--worker", spec.worker);
+  for (const Settings* settings : {&gate.settings, &flags}) {
+    for (const std::string& file : settings->definitions) add("--define", file);
+  }
   if (profile() != nullptr) add("--profile", profile()->name);
   for (const Declaration::Rule& rule : contract()) add("--contract", rule.text());
   if (spec.timeout_seconds != defaults.timeout_seconds) {

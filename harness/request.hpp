@@ -43,6 +43,9 @@ struct Request {
   // The files that the command reads, and that nothing may overwrite.
   std::vector<std::string> inputs() const;
   std::string replay_command(const std::string& case_file) const;
+
+  // Null without a path.
+  const model::Model* model_of(const std::optional<std::string>& path) const;
 };
 
 // The cores that this process may run on.

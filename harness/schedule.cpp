@@ -8,6 +8,7 @@
 #include "harness/report/waivers.hpp"
 #include "harness/scope.hpp"
 #include "harness/text.hpp"
+#include "harness/user_files.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -24,8 +25,9 @@ std::string today() {
   return fmt::format("{:04}-{:02}-{:02}", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);
 }
 
-std::string digest_of(const std::vector<Check>& plan) {
+std::string digest_of(const std::vector<Check>& plan, const model::Model* model) {
   boost::crc_32_type crc;
+  if (model != nullptr) crc.process_bytes(&model->digest, sizeof model->digest);
   for (const Check& check : plan) {
     const std::string entry = fmt::format("{} {}\n", check.name(), check.count);
     crc.process_bytes(entry.data(), entry.size());
@@ -80,7 +82,11 @@ void count_matches(std::vector<Waiver>& waivers, const std::vector<Check>& plan,
         waiver.whole_ops.push_back(op);
       }
     }
-    if (waiver.matches == 0 && names_large_check(waiver, whole_gate)) waiver.matches = 1;
+    // The same goes for a check that only --model adds.
+    if (waiver.matches == 0 &&
+        (waiver.checks.ends_with("/model") || names_large_check(waiver, whole_gate))) {
+      waiver.matches = 1;
+    }
   }
 }
 
@@ -161,7 +167,8 @@ Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
   const auto plan_of = [&](const Selection& selection) {
     return plan_checks(backend, schedule.declaration, selection, installed_goldens());
   };
-  const std::vector<Check> plan = plan_of(request.selection(backend));
+  const Selection selection = request.selection(backend);
+  const std::vector<Check> plan = plan_of(selection);
   std::vector<CheckRecord> records;
   for (int position = 0; const Check& check : plan) {
     CheckRecord& record = records.emplace_back(record_for(check, backend));
@@ -181,8 +188,13 @@ Schedule schedule_checks(const Request& request, const BackendInfo& backend) {
   Report& report = schedule.report;
   describe_backend(report, backend, schedule.declaration, records);
   report.planned = static_cast<int>(plan.size());
-  report.plan_digest = digest_of(plan);
-  report.whole_ops = request.flags.dtypes.empty() && request.checks.empty();
+  report.plan_digest = digest_of(plan, selection.model);
+  if (selection.model != nullptr) report.notices = notices_of(*selection.model, plan);
+  if (selection.only_own_ops && selection.ops.empty()) {
+    report.notices.push_back(
+        {"own ops", "", "beside --define, only the built-in ops that the backend has are gated"});
+  }
+  report.whole_ops = request.flags.dtypes.empty() && request.checks.empty() && !request.flags.model;
   report.opset = request.whole_gate(backend).opset;
   report.as_written = request.gate.path.empty() || request.is_as_written();
   report.waivers = request.gate.waivers;

@@ -10,6 +10,7 @@
 
 #include "harness/plan.hpp"
 #include "harness/text.hpp"
+#include "harness/user_files.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -80,6 +81,17 @@ void Settings::set(const std::string& key, const std::string& value) {
   if (key == "timeout") timeout = seconds_from(text);
   if (key == "max_shapes") max_shapes = count_from(text, 1);
   if (key == "opset") opset = opset_from(text);
+  if (key == "model") model = text;
+  if (key == "define") define_ops_in(definitions.emplace_back(text));
+  if (key == "dims") {
+    for (const std::string& binding : split_list(text)) {
+      const size_t equals = binding.rfind('=');
+      if (equals == std::string::npos) {
+        throw UserError(fmt::format("expected NAME=N, not '{}'", binding));
+      }
+      dims[trimmed(binding.substr(0, equals))] = count_from(binding.substr(equals + 1), 1);
+    }
+  }
   if (key == "contract") {
     for (const std::string& rule : split_list(text)) {
       require_op_glob(contract.emplace_back(Declaration::Rule::parse(rule)).ops);
@@ -94,9 +106,9 @@ void Settings::set(const std::string& key, const std::string& value) {
 }
 
 const std::vector<std::string>& setting_keys() {
-  static const std::vector<std::string> keys{"backend",  "python",     "profile", "effort", "seed",
-                                             "timeout",  "max_shapes", "ops",     "dtypes", "opset",
-                                             "contract", "launcher",   "worker"};
+  static const std::vector<std::string> keys{
+      "backend", "python", "profile",  "effort",   "seed",   "timeout", "max_shapes", "ops",
+      "dtypes",  "opset",  "contract", "launcher", "worker", "model",   "dims",       "define"};
   return keys;
 }
 

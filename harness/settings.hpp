@@ -27,6 +27,9 @@ struct Settings {
   std::vector<Declaration::Rule> contract;  // over the profile or the declaration
   std::vector<std::string> ops;             // globs
   std::vector<DType> dtypes;
+  std::optional<std::string> model;
+  std::map<std::string, int64_t> dims;
+  std::vector<std::string> definitions;  // the files, whose ops are added as each is set
 
   // By the gate file's key. A list takes "a, b" and grows with each call. Throws UserError.
   void set(const std::string& key, const std::string& value);

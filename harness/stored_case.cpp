@@ -11,6 +11,7 @@
 #include "harness/script/script.hpp"
 #include "harness/text.hpp"
 #include "properties/large/judge.hpp"
+#include "properties/table/compound.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -24,6 +25,15 @@ bool holds(const fs::path& path, const Case& test) {
   } catch (const UserError&) {
     return false;
   }
+}
+
+void save_onnx(CheckRecord& check, const Call& call) {
+  const Compound* compound = op_named(call.op).compound.get();
+  if (compound == nullptr || compound->onnx_argument.empty()) return;
+  const std::span<const std::byte> bytes = call.tensor(compound->onnx_argument).bytes();
+  const fs::path path = fs::path(check.case_file).replace_extension(".onnx");
+  write_file_atomically(path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  check.lines.push_back("as an ONNX model: " + path.string());
 }
 
 std::string why_not_sent(const Call& call, const BackendInfo& backend, const Contract& contract) {
@@ -78,6 +88,7 @@ void save_failure(CheckRecord& check, const Failure& failure, const Request& req
     if (!fs::exists(path)) write_file_atomically(path, to_json(file));
     check.case_file = path;
     check.replay = request.replay_command(path);
+    save_onnx(check, file.test.calls.back());
     save_script(check, failure, request, report);
   } catch (const std::exception& error) {
     check.lines.push_back(fmt::format("the case was not saved: {}", error.what()));

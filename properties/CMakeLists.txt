@@ -18,7 +18,7 @@ file(CONFIGURE OUTPUT profiles.inc CONTENT "R\"json(@profiles@)json\"\n" @ONLY)
 set_source_files_properties(contract/profile.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
-foreach(family spline reduction random onnx cluster graph)
+foreach(family spline reduction random onnx cluster graph model)
   add_subdirectory(${family})
 endforeach()
 

@@ -195,7 +195,7 @@ void read_figures(const JsonInput& json, CheckRecord& check) {
 }  // namespace
 
 CheckRecord read_check(const JsonInput& json) {
-  CheckRecord check{json["name"].text(), json["op"].parsed(op_named).name,
+  CheckRecord check{json["name"].text(), json["op"].parsed(valid_op_name),
                     std::string(name_of(json["dtype"].parsed(dtype_named)))};
   check.cases = json["cases"].count();
   check.required = json["required"].boolean();

@@ -6,6 +6,7 @@
 
 #include "properties/judge/interval.hpp"
 #include "properties/judge/judge.hpp"
+#include "properties/table/compound.hpp"
 #include "reference/signature.hpp"
 
 namespace opconform {
@@ -67,16 +68,18 @@ Range real_range(DType dtype, const Shape& shape, const Routes& routes,
 // By every route of the op's formula, if it has one and they agree on the shapes.
 std::optional<std::vector<ExpectedResult>> results_of(const Call& call, const Contract& contract) {
   const Op& op = op_named(call.op);
-  if (!op.signature || !op.signature->formula) return std::nullopt;
-  const bool is_precise = case_size({{call}}) <= kMaxPreciseElements;
+  if (!op.compound && (!op.signature || !op.signature->formula)) return std::nullopt;
+  const bool is_precise = op.compound || case_size({{call}}) <= kMaxPreciseElements;
   std::vector<std::vector<Enclosure>> by_route;
-  for (int route = 0, forks = 0; route <= forks; ++route) {
+  if (op.compound) by_route.push_back(op.compound->bounds(call, contract));
+  for (int route = 0, forks = 0; route <= forks && !op.compound; ++route) {
     Evaluator evaluator(contract, is_precise, route);
     by_route.push_back(op.signature->formula(evaluator, call, contract.index_type()));
     for (Enclosure& result : by_route.back()) result = evaluator.written(result);
     if (route == 0) forks = evaluator.forks;
   }
-  const bool has_ties = op.signature->has_free_ties && op.signature->has_free_ties(call);
+  const bool has_ties =
+      op.signature && op.signature->has_free_ties && op.signature->has_free_ties(call);
   std::vector<ExpectedResult> results;
   for (size_t r = 0; r < by_route[0].size(); ++r) {
     const Enclosure& first = by_route[0][r];

@@ -41,8 +41,7 @@ std::vector<std::string> describe(const Call& call) {
   for (size_t position = 0; position < call.args.size(); ++position) {
     const auto& [name, value] = call.args[position];
     const std::optional<size_t> twin = call.twin_of(position);
-    std::string text =
-        twin ? "the same tensor as " + call.args[*twin].name : std::visit(AttributeText{}, value);
+    std::string text = twin ? "the same tensor as " + call.args[*twin].name : value_text(value);
     if (!call.recipe.empty()) text = large::argument_text(call, name).value_or(text);
     if (std::holds_alternative<Tensor>(value)) {
       add(fmt::format("{}: {}", name, text));
@@ -127,6 +126,8 @@ std::string describe(const Tensor& tensor) {
   }
   return tensor.size() == 0 ? text : text + values_text(tensor);
 }
+
+std::string value_text(const Value& value) { return std::visit(AttributeText{}, value); }
 
 std::vector<std::string> describe(const Case& test, const Verdict& verdict) {
   if (test.calls.size() == 1 && test.prelude.empty()) return describe(test.calls[0]);

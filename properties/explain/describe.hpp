@@ -14,6 +14,8 @@ std::string element_text(const Tensor& tensor, int64_t flat);
 
 // "float16 [2050, 2], all 1"
 std::string describe(const Tensor& tensor);
+// The same for a tensor, and otherwise as in "[1, 2]", "true" or "none".
+std::string value_text(const Value& value);
 // A line for each tensor argument, and one for the other arguments. Of many calls only a few are
 // shown, among them those that the verdict names.
 std::vector<std::string> describe(const Case& test, const Verdict& verdict = {});

@@ -1,24 +1,18 @@
 // The table entry of the op `graph`.
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "properties/explain/describe.hpp"
 #include "properties/graph/calls.hpp"
 #include "properties/graph/edits.hpp"
 #include "properties/graph/judge.hpp"
 #include "properties/graph/patterns.hpp"
+#include "properties/table/compound.hpp"
 #include "properties/table/families.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
 namespace graph {
 namespace {
-
-struct AttributeText {
-  std::string operator()(None) const { return "none"; }
-  std::string operator()(const Tensor& tensor) const { return describe(tensor); }
-  std::string operator()(const IntList& list) const { return to_string(list); }
-  std::string operator()(const auto& value) const { return fmt::format("{}", value); }
-};
 
 // "t1 = pad(t0, before=[1], after=[0], mode=constant, value=0)"
 std::string assignment(const Node& node) {
@@ -28,7 +22,7 @@ std::string assignment(const Node& node) {
     if (node.tensors.contains(name)) {
       arguments.push_back((input.optional ? name + "=" : "") + node.tensors.at(name));
     } else if (node.attributes.contains(name)) {
-      arguments.push_back(name + "=" + std::visit(AttributeText{}, node.attributes.at(name)));
+      arguments.push_back(name + "=" + value_text(node.attributes.at(name)));
     }
   }
   return fmt::format("{} = {}({})", fmt::join(node.results, ", "), node.op,

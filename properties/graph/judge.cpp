@@ -36,18 +36,18 @@ const Expectation& expectation_of(const Call& call, const Contract& contract,
   return recent.emplace_back(std::move(expectation));
 }
 
-Verdict judge(const Expectation& expected, const std::vector<Tensor>& outputs) {
+Verdict judge(const Expectation& expected, const Names& names, const std::vector<Tensor>& outputs) {
   Verdict forms = expect_output_count(outputs, expected.outputs.size());
   for (size_t i = 0; i < outputs.size() && !forms.failed(); ++i) {
     const Enclosure& result = expected.outputs[i];
-    forms = expect_form(expected.names[i], outputs[i], result.dtype(), result.shape());
+    forms = expect_form(names[i], outputs[i], result.dtype(), result.shape());
   }
   if (forms.failed()) return forms;
   Verdict verdict{Outcome::kInconclusive};
   for (size_t i = 0; i < outputs.size(); ++i) {
     // The radii hold the error of the centres, so no call is too close for hardware floats.
     const Comparison comparison(outputs[i].dtype(), expected.contract, Tier::kPrecise);
-    verdict.merge(comparison.judge(expected.names[i], outputs[i], expected.outputs[i].intervals()));
+    verdict.merge(comparison.judge(names[i], outputs[i], expected.outputs[i].intervals()));
   }
   return verdict;
 }
@@ -74,12 +74,18 @@ std::vector<DType> types_in(const Program& program) {
 
 }  // namespace
 
-void judge_by_program(Op& op, Compound& compound, const ProgramOf& program_of) {
+void judge_by_program(Op& op, Compound& compound, const ProgramOf& program_of, const Names& names) {
   op.validate = [=](const Call& call, const Contract& contract) {
     expectation_of(call, contract, program_of);
   };
   op.judge = [=](const Call& call, const std::vector<Tensor>& outputs, const Contract& contract,
-                 Tier) { return judge(expectation_of(call, contract, program_of), outputs); };
+                 Tier) {
+    const Expectation& expected = expectation_of(call, contract, program_of);
+    return judge(expected, names.empty() ? expected.names : names, outputs);
+  };
+  compound.bounds = [=](const Call& call, const Contract& contract) {
+    return expectation_of(call, contract, program_of).outputs;
+  };
   op.inner_types = [=](const Call& call) { return types_in(unless_broken(call, program_of)); };
   compound.ops = [=](const Call& call) {
     Names ops;

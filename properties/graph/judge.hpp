@@ -9,7 +9,9 @@ namespace opconform::graph {
 // Throws InvalidInput.
 using ProgramOf = std::function<Program(const Call&)>;
 
-// Gives the op its validation, its judge and its inner types, and the ops for its Compound.
-void judge_by_program(Op& op, Compound& compound, const ProgramOf& program_of);
+// Gives the op its validation, its judge and its inner types, and fills in its Compound.
+// The outputs go by these names if there are any, and else by the program's.
+void judge_by_program(Op& op, Compound& compound, const ProgramOf& program_of,
+                      const Names& names = {});
 
 }  // namespace opconform::graph

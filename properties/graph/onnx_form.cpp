@@ -10,7 +10,6 @@ namespace opconform::graph {
 namespace {
 
 using enum DType;
-using onnx::AttributeProto;
 
 bool is_among(const std::string& op, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, op) > 0;
@@ -20,23 +19,6 @@ const Form& data_of(const Node& node, const Forms& forms) {
   const std::vector<Input>& inputs = signature_named(node.op).inputs;
   return forms.at(
       node.tensors.at(std::ranges::find(inputs, Parameter::Kind::kData, &Input::kind)->name));
-}
-
-void set(AttributeProto& proto, const Value& value) {
-  if (const auto* list = std::get_if<IntList>(&value)) {
-    proto.set_type(AttributeProto::INTS);
-    proto.mutable_ints()->Add(list->begin(), list->end());
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    proto.set_type(AttributeProto::FLOAT);
-    proto.set_f(static_cast<float>(*real));
-  } else if (const auto* word = std::get_if<std::string>(&value)) {
-    proto.set_type(AttributeProto::STRING);
-    proto.set_s(*word);
-  } else {
-    proto.set_type(AttributeProto::INT);
-    const auto* flag = std::get_if<bool>(&value);
-    proto.set_i(flag != nullptr ? int64_t{*flag} : std::get<int64_t>(value));
-  }
 }
 
 // Writes one of our nodes as one or more of ONNX's.
@@ -210,10 +192,7 @@ class NodeWriter {
     for (const std::string& input : inputs) proto.add_input(input);
     proto.add_output(fresh_name());
     for (const auto& [name, value] : attributes) {
-      if (value == Value{}) continue;
-      AttributeProto& attribute = *proto.add_attribute();
-      attribute.set_name(name);
-      set(attribute, value);
+      if (value != Value{}) write_value(name, value, *proto.add_attribute());
     }
     return proto.output(0);
   }

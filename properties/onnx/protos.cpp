@@ -7,6 +7,7 @@
 namespace opconform {
 namespace {
 
+using onnx::AttributeProto;
 using onnx::TensorProto;
 
 // A typed field holds narrow elements in the low bytes of wider ones.
@@ -44,6 +45,27 @@ void write_value(const std::string& name, const Form& form, onnx::ValueInfoProto
   type.set_elem_type(code_of(form.dtype));
   auto& shape = *type.mutable_shape();
   for (const int64_t extent : form.shape) shape.add_dim()->set_dim_value(extent);
+}
+
+void write_value(const std::string& name, const Value& value, AttributeProto& proto) {
+  proto.set_name(name);
+  if (const auto* tensor = std::get_if<Tensor>(&value)) {
+    proto.set_type(AttributeProto::TENSOR);
+    write_value(name, *tensor, *proto.mutable_t());
+  } else if (const auto* list = std::get_if<IntList>(&value)) {
+    proto.set_type(AttributeProto::INTS);
+    proto.mutable_ints()->Add(list->begin(), list->end());
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    proto.set_type(AttributeProto::FLOAT);
+    proto.set_f(static_cast<float>(*real));
+  } else if (const auto* word = std::get_if<std::string>(&value)) {
+    proto.set_type(AttributeProto::STRING);
+    proto.set_s(*word);
+  } else {
+    proto.set_type(AttributeProto::INT);
+    const auto* flag = std::get_if<bool>(&value);
+    proto.set_i(flag != nullptr ? int64_t{*flag} : std::get<int64_t>(value));
+  }
 }
 
 Tensor tensor_of(const TensorProto& proto) {

@@ -14,6 +14,7 @@ DType dtype_of(int64_t code);
 
 void write_value(const std::string& name, const Tensor& tensor, onnx::TensorProto& proto);
 void write_value(const std::string& name, const Form& form, onnx::ValueInfoProto& proto);
+void write_value(const std::string& name, const Value& value, onnx::AttributeProto& proto);
 // Throws InvalidInput if the data does not fit the shape.
 Tensor tensor_of(const onnx::TensorProto& proto);
 

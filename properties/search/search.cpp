@@ -157,6 +157,7 @@ class Search {
       const auto earlier = [&](int back) { return source_.earlier(back); };
       failure = isolate(found, {backend_, declaration_, options_, shapes_, earlier});
     }
+    failure.smallest.origin = found.smallest.origin;
     if (case_size(failure.smallest) < case_size(found.smallest)) {
       failure.shrunk_from = largest_shape(found.smallest);
     }

@@ -8,13 +8,17 @@
 
 namespace opconform {
 
+class Enclosure;
+struct Contract;
+
 struct Compound {
   using Texts = std::function<std::vector<std::string>(const Call&)>;
   // Gives nothing if it would make the call invalid.
   using Edit = std::function<std::optional<Call>()>;
 
   // Those other ops. The call may do all that their contracts admit.
-  Texts ops;
+  Texts ops = {};
+  std::function<std::vector<Enclosure>(const Call&, const Contract&)> bounds = {};
   // The rest are optional. Lines in place of a list of the arguments:
   Texts describe = {};
   // The statements about its nodes that hold (docs/gate-file.md), and those that a shrunk call

@@ -59,7 +59,23 @@ bool Setting::backend_has(DType other) const {
 
 const std::vector<Op>& all_ops() { return everything().ops; }
 
+std::string valid_op_name(std::string_view name) {
+  constexpr size_t kLongest = 64;
+  const auto is_apt = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  if (!name.empty() && name.size() <= kLongest && name[0] != '_' &&
+      std::ranges::all_of(name, is_apt)) {
+    return std::string(name);
+  }
+  throw UserError(
+      fmt::format("'{}' cannot name an op, which takes 1 to {} letters, digits and underscores, "
+                  "and no underscore first",
+                  name.substr(0, 2 * kLongest), kLongest));
+}
+
 void add_op(Op op) {
+  valid_op_name(op.name);
   const auto is_taken = [&](const Op& other) { return boost::iequals(other.name, op.name); };
   if (std::ranges::any_of(all_ops(), is_taken)) {
     throw UserError(fmt::format("there is already an op called {}", op.name));

@@ -102,7 +102,9 @@ struct Law {
 };
 
 const std::vector<Op>& all_ops();
-// Only before anything keeps the address of an op. Throws UserError if the name is taken.
+// Gives it back if it could name an op, and so a folder or a method. Otherwise throws UserError.
+std::string valid_op_name(std::string_view name);
+// Only before anything keeps the address of an op. Throws UserError if the name will not do.
 void add_op(Op op);
 // Both throw UserError, listing the valid names.
 const Op& op_named(std::string_view name);

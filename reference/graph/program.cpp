@@ -86,18 +86,20 @@ Call blank_call_of(const Node& node, const Forms& forms) {
   });
 }
 
-void add_forms(const Node& node, Forms& forms) {
+std::vector<Form> result_forms(const Node& node, const Forms& forms) {
   const Signature& signature = signature_named(node.op);
   const Call call = blank_call_of(node, forms);
   validate(signature, call, DType::kInt64);
-  const std::vector<Form> results = result_forms(signature, call);
-  for (size_t i = 0; i < results.size(); ++i) forms[node.results.at(i)] = results[i];
+  return result_forms(signature, call);
 }
 
 Forms forms_of(const Program& program) {
   Forms forms;
   for (const auto& [name, tensor] : program.leaves) forms[name] = {tensor.dtype(), tensor.shape()};
-  for (const Node& node : program.nodes) add_forms(node, forms);
+  for (const Node& node : program.nodes) {
+    const std::vector<Form> results = result_forms(node, forms);
+    for (size_t i = 0; i < results.size(); ++i) forms[node.results.at(i)] = results[i];
+  }
   return forms;
 }
 

@@ -42,8 +42,8 @@ Call call_of(const Node& node, const std::function<Tensor(const Input&, const st
 // With tensors of these forms, and values that any op takes.
 Call blank_call_of(const Node& node, const Forms& forms);
 
-// Adds the forms of the node's results. Throws InvalidInput, or UserError past an op's limits.
-void add_forms(const Node& node, Forms& forms);
+// Throws InvalidInput, or UserError past an op's limits.
+std::vector<Form> result_forms(const Node& node, const Forms& forms);
 // Of every value.
 Forms forms_of(const Program& program);
 
