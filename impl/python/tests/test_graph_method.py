@@ -9,6 +9,8 @@ from programs import EXPECTED, arguments, node
 
 
 def backend(name, **options):
+    if name == "onnx":
+        options["module"] = "onnx.reference"
     return importlib.import_module(f"{name}_backend").Backend(**options)
 
 
@@ -18,12 +20,12 @@ def assert_expected(outputs):
         np.testing.assert_array_equal(output, expected, strict=True)
 
 
-@pytest.mark.parametrize("name", ["numpy", "torch", "onnxruntime"])
+@pytest.mark.parametrize("name", ["numpy", "torch", "jax", "onnxruntime", "onnx"])
 def test_a_graph_gives_its_outputs_in_order(name):
     assert_expected(backend(name).graph(**arguments()))
 
 
-@pytest.mark.parametrize("name", ["numpy", "torch"])
+@pytest.mark.parametrize("name", ["numpy", "torch", "jax"])
 def test_a_graph_with_an_unknown_op_is_unsupported(name):
     with pytest.raises(NotImplementedError, match="holds swizzle"):
         backend(name).graph(**arguments([node("swizzle", "t0", {"x": "x0"})], ["t0"]))

@@ -31,7 +31,8 @@ def test_a_missing_library_names_the_interpreter(tmp_path, backend):
 
 def test_an_ops_missing_package_names_the_interpreter(tmp_path):
     check = "spline_basis/float32/general"
-    run = opconform(tmp_path, "run", "--backend", "torch", "--check", check, python=python38())
+    flags = ["--backend", "torch", "--option", "splines=torch_spline_conv", "--check", check]
+    run = opconform(tmp_path, "run", *flags, python=python38())
     assert run.statuses() == {"unsupported"}
     assert_advises(run, "torch_spline_conv", python38())
 
@@ -47,12 +48,12 @@ def in_python38(script, *arguments):
 
 def test_every_shipped_file_imports_on_python_3_8():
     template = ROOT / "harness/package/templates/python"
-    folders = [ADAPTERS, ADAPTERS.parent, ROOT / "golden/python", template]
+    folders = [ADAPTERS, *ADAPTERS.glob("*_ops"), ADAPTERS.parent, ROOT / "golden/python", template]
     files = [file for folder in folders for file in folder.glob("*.py")]
     script = """
 import runpy, sys, torch._dynamo
 from unittest.mock import MagicMock
-for name in ["onnx", "onnxruntime", "onnxruntime.capi.onnxruntime_pybind11_state",
+for name in ["onnx", "onnxruntime", "onnxruntime.capi.onnxruntime_pybind11_state", "jax", "jax.numpy",
              *("torch_geometric" + part for part in ["", ".data", ".loader", ".transforms"])]:
     sys.modules[name] = MagicMock(__version__="", ClusterData=object)
 print(sys.version_info[:2], len([runpy.run_path(file) for file in sys.argv[1:]]))
