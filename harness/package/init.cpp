@@ -5,6 +5,7 @@
 #include "golden/files.hpp"
 #include "harness/installation.hpp"
 #include "harness/text.hpp"
+#include "reference/contract.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -1,5 +1,7 @@
 #include "harness/script/expectation.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/crc.hpp>
 #include <cmath>

@@ -190,10 +190,12 @@ uint64_t Worker::remote_digest() {
   if (!state_->process) state_->start();
   encode_digest(++state_->serial, state_->question);
   try {
-    return state_->exchange(state_->spec.load_seconds(), [](uint64_t kind, auto body) {
-      if (kind != kWireDigest) throw ProtocolError("the frame does not answer DIGEST");
-      return decode_digest(body);
-    });
+    return state_->exchange(state_->spec.load_seconds(),
+                            [](uint64_t kind, std::span<const std::byte> body) {
+                              if (kind != kWireDigest)
+                                throw ProtocolError("the frame does not answer DIGEST");
+                              return decode_digest(body);
+                            });
   } catch (const WorkerFailed& failure) {
     throw LoadError(fmt::format("no digest of {}: {}\n{}", state_->spec.backend,
                                 failure.reply.message, failure.reply.log));

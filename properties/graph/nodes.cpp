@@ -1,6 +1,7 @@
 #include "properties/graph/nodes.hpp"
 
 #include <boost/algorithm/string.hpp>
+#include <numeric>
 
 #include "reference/enclosure/positions.hpp"
 #include "reference/errors.hpp"

@@ -1,5 +1,7 @@
 #include "properties/graph/onnx_form.hpp"
 
+#include <fmt/core.h>
+
 #include <numbers>
 
 #include "properties/graph/onnx_names.hpp"

@@ -1,5 +1,7 @@
 #include "properties/model/values.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "properties/explain/describe.hpp"

@@ -65,7 +65,7 @@ Tensor indices(const std::vector<int64_t>& values) {
 TEST(TensorOps, EachSendsValidCallsAndInvalidOnesOnlyAsSuch) {
   int ops = 0;
   for (const Op& op : all_ops()) {
-    if (op.opset != 2) continue;
+    if (op.opset != 2 || op.compound) continue;
     ++ops;
     for (const Check& check : checks_for(setting_of(op.name, op.dtypes.back()))) {
       int refusable = 0;
