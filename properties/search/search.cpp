@@ -95,7 +95,19 @@ class Search {
     });
   }
 
+  // Such a case could only show that defect again. It may do so as a crash, where a stray read
+  // passes the guards, and that would cost a restart for each step towards a larger smallest case.
+  bool meets_a_trigger(const Case& test) const {
+    if (failures_.empty()) return false;
+    const Facts facts = Facts::of(test, declaration_);
+    return std::ranges::any_of(failures_, [&](const Failure& failure) {
+      const Excuse known = excuse_for(failure);
+      return known.under.empty() && all_hold(known.when, facts);
+    });
+  }
+
   void try_case(const Case& test) {
+    if (meets_a_trigger(test)) return;
     if (!settled_.empty()) {
       const Facts facts = Facts::of(test, declaration_);
       for (const Excuse* excuse : settled_) {
