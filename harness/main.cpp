@@ -76,7 +76,7 @@ class CommandLine : public Parser {
   void backend_options() {
     setting("--backend", "B",
             "cpu (default), ipu-model (a software model), numpy, torch, jax,\n"
-            "onnxruntime, onnx, poptorch, a shared library, or file.py[:Class]",
+            "onnxruntime, onnx, jax, poptorch, a shared library, or file.py[:Class]",
             "backend");
     option("--option", "KEY=VALUE", "Passed to the backend; may be repeated",
            [this](const std::string& text) {
