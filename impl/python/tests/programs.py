@@ -1,9 +1,10 @@
-"""A small graph, as `program` and as `model`, with its inputs and its exact outputs."""
+"""A small graph, as `program` and as `model`, with its exact outputs; and plain ONNX models."""
 
 import json
 
 import numpy as np
 import onnx.parser
+from onnx import helper
 
 X = np.array([[1, -2, 3], [4, 5, np.nan]], np.float32)
 SCALE = np.array([2], np.float32)
@@ -34,6 +35,17 @@ graph (float[2, 3] x0) => (float[2, 4] t2, float[2] t3)
     t3 = ReduceSum<keepdims = 0>(t0, axes)
 }
 """
+
+
+def model_of(nodes, inputs, outputs, opset=24):
+    declared = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in inputs.items()
+    ]
+    graph = helper.make_graph(
+        nodes, "g", declared, map(helper.make_empty_tensor_value_info, outputs)
+    )
+    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)])
 
 
 def as_argument(model_text):

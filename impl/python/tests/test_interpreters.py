@@ -38,7 +38,7 @@ def test_an_ops_missing_package_names_the_interpreter(tmp_path):
 
 
 def in_python38(script, *arguments):
-    folders = [ADAPTERS, TESTS / "stand_ins", ROOT / "golden/python"]
+    folders = [ADAPTERS, ADAPTERS.parent, TESTS / "stand_ins", ROOT / "golden/python"]
     command = [python38(), "-B", "-c", script, *arguments]
     environment = {"PYTHONPATH": ":".join(map(str, folders))}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)

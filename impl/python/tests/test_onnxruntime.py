@@ -83,7 +83,8 @@ from onnxruntime.capi.onnxruntime_pybind11_state import EPFail
 class Backend(onnxruntime_backend.Backend):
     def _session(self, model):
         session = super()._session(model)
-        session._sess = Mock(wraps=session._sess, run=Mock(side_effect=EPFail("device lost")))
+        lost = Mock(side_effect=EPFail("device lost"))
+        session._sess = Mock(wraps=session._sess, run=lost, run_with_ort_values=lost)
         return session
 """)
     check = "reduce_sum/float32/short"

@@ -13,17 +13,11 @@ from numpy import float32 as f32
 from numpy import float64 as f64
 from numpy import int64 as i64
 from onnx import TensorProto, helper
+from programs import model_of
 
 
 def run(nodes, inputs, outputs, opset=24):
-    declared = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-        for name, x in inputs.items()
-    ]
-    graph = helper.make_graph(
-        nodes, "g", declared, map(helper.make_empty_tensor_value_info, outputs)
-    )
-    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)])
+    model = model_of(nodes, inputs, outputs, opset)
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
 
 
