@@ -15,7 +15,14 @@ using ::testing::IsSubsetOf;
 constexpr const char* kCompiles = R"({"compiles": true})";
 
 Check sum_check(const std::string& kind, std::string_view contract = "{}") {
-  return check_named("reduce_sum", DType::kFloat32, kind, contract, Effort::kStandard);
+  Setting setting{&op_named("reduce_sum"), DType::kFloat32,
+                  Declaration::parse(contract).contract_for("reduce_sum"), all_dtypes(),
+                  Effort::kStandard};
+  setting.opset = 2;
+  for (const Check& check : checks_for(setting)) {
+    if (check.kind.name == kind) return check;
+  }
+  throw std::logic_error("no check " + kind);
 }
 
 // The reference, but wrong by 1 on the calls that `is_faulty` picks.
@@ -86,12 +93,12 @@ TEST(SharedShapes, TheDistinctCallsAreThoseThatTheBackendSaw) {
 }
 
 TEST(SharedShapes, TheCrossedShapesAreFewerAndDoNotDependOnTheSeed) {
-  const Check shared = check_named("softmax", DType::kFloat32, "crossed", kCompiles);
+  const Check shared = sum_check("crossed", kCompiles);
   const Signatures signatures = generated_signatures(shared, 1);
   EXPECT_EQ(signatures, generated_signatures(shared, 2));
   EXPECT_NE(generate_case(shared, 1, shared.count - 1), generate_case(shared, 2, shared.count - 1));
   EXPECT_LT(signatures.size(),
-            generated_signatures(check_named("softmax", DType::kFloat32, "crossed"), 1).size());
+            generated_signatures(sum_check("crossed"), 1).size());
 }
 
 TEST(SharedShapes, ChecksOfValuesTakeTheShapesOfTheCrossedCheck) {

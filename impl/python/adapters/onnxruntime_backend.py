@@ -22,7 +22,7 @@ LEVELS = {
 }
 # Some kernels say only when they run that they lack a type or a form.
 LACKS = {
-    "data type is not supported with ScatterElements": "ScatterElements has no kernel that adds float16",
+    "data type is not supported with ScatterElements": "ScatterElements cannot add float16",
     "Tensor type mismatch": "the kernel needs its inputs in one type",
     "inconsistent q_sequence_length": "Attention does not broadcast a mask over the queries",
 }

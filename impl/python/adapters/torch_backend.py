@@ -104,10 +104,16 @@ class Backend:
     dtypes = [name for name in DTYPES if hasattr(torch, name)]
 
     def __init__(
-        self, device: str = "cpu", threads: str | None = None, wrap: str | None = None, splines: str | None = None
+        self,
+        device: str = "cpu",
+        threads: str | None = None,
+        wrap: str | None = None,
+        splines: str | None = None,
     ) -> None:
         if splines is None:
-            splines = "torch_spline_conv" if importlib.util.find_spec("torch_spline_conv") else "plain"
+            splines = (
+                "torch_spline_conv" if importlib.util.find_spec("torch_spline_conv") else "plain"
+            )
         self._splines = splines.strip().lower()
         if self._splines not in SPLINES:
             raise ValueError(f"splines must be {' or '.join(SPLINES)}, not '{splines}'")
@@ -133,7 +139,9 @@ class Backend:
         return self.runner.results(self._spline_op("spline_basis"), arguments)
 
     def spline_basis_backward(self, grad_basis: Array, **arguments: Any) -> Arrays:
-        return self.runner.gradients(self._spline_op("spline_basis"), arguments, grad_basis, ["pseudo"])
+        return self.runner.gradients(
+            self._spline_op("spline_basis"), arguments, grad_basis, ["pseudo"]
+        )
 
     def spline_weighting(self, **arguments: Any) -> Arrays:
         return self.runner.results(self._spline_op("spline_weighting"), arguments)
@@ -172,7 +180,9 @@ class Backend:
     ) -> Arrays:
         # The op is linear in each input, so its gradient is the same at zero as anywhere.
         arguments = {**arguments, name: np.zeros(shape, grad_out.dtype)}
-        return self.runner.gradients(self._spline_op("spline_weighting"), arguments, grad_out, [name])
+        return self.runner.gradients(
+            self._spline_op("spline_weighting"), arguments, grad_out, [name]
+        )
 
 
 for op, function in OPS.items():

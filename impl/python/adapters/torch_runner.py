@@ -44,7 +44,10 @@ def signature_of(
     function: Function, tensors: dict[str, torch.Tensor], attributes: dict[str, Any]
 ) -> str:
     """All that a compiler may specialize on."""
-    forms = [(n, t.dtype, t.shape, t.stride(), t.storage_offset(), t.requires_grad) for n, t in tensors.items()]
+    forms = [
+        (n, t.dtype, t.shape, t.stride(), t.storage_offset(), t.requires_grad)
+        for n, t in tensors.items()
+    ]
     return repr((function, attributes, forms))
 
 

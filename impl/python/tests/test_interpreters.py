@@ -53,7 +53,8 @@ def test_every_shipped_file_imports_on_python_3_8():
     script = """
 import runpy, sys, torch._dynamo
 from unittest.mock import MagicMock
-for name in ["onnx", "onnxruntime", "onnxruntime.capi.onnxruntime_pybind11_state", "jax", "jax.numpy",
+for name in ["onnx", "onnxruntime", "onnxruntime.capi.onnxruntime_pybind11_state",
+             "jax", "jax.numpy",
              *("torch_geometric" + part for part in ["", ".data", ".loader", ".transforms"])]:
     sys.modules[name] = MagicMock(__version__="", ClusterData=object)
 print(sys.version_info[:2], len([runpy.run_path(file) for file in sys.argv[1:]]))

@@ -52,7 +52,9 @@ def test_a_users_runtime_is_gated_with_no_adapter(tmp_path):
 
 
 def test_onnxruntimes_own_backend_module_shows_the_defects_that_its_adapter_does(tmp_path):
-    run = gate(tmp_path, "onnxruntime.backend", "reduce_max/float32/axes,reduce_max/float32/special")
+    run = gate(
+        tmp_path, "onnxruntime.backend", "reduce_max/float32/axes,reduce_max/float32/special"
+    )
     assert [check["status"] for check in run.checks.values()] == ["pass", "fail"], run.text
     assert "expected nan" in run.text
 

@@ -123,7 +123,9 @@ def windows(
     """As lax.reduce_window takes them. Under ceil_mode the last may reach past the padding."""
     counts = window_counts(x, kernel, stride, padding, dilation, ceil_mode)
     axes = zip(counts, x.shape[2:], kernel, stride, padding, dilation)
-    margins = [(p, max((n - 1) * s + d * (k - 1) + 1 - size - p, 0)) for n, size, k, s, p, d in axes]
+    margins = [
+        (p, max((n - 1) * s + d * (k - 1) + 1 - size - p, 0)) for n, size, k, s, p, d in axes
+    ]
     return {
         "window_dimensions": [1, 1, *kernel],
         "window_strides": [1, 1, *stride],

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from array_conventions import Array, Function, Ops
+
 from onnx_ops.nodes import NodeRunner, onnx_type, real_attribute
 
 _SAME_NAME = ["abs", "neg", "sign", "relu", "floor", "ceil", "round", "sqrt", "reciprocal", "exp"]

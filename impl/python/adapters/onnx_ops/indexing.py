@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from array_conventions import Array, Function, Ops, along, corner, scalar_as_row
+
 from onnx_ops.nodes import NodeRunner, int64s, onnx_type
 
 # ONNX's way to say that a slice runs to the end of its axis.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from array_conventions import Array, Function, Ops, scalar_as_row
+
 from onnx_ops.nodes import NodeRunner, int64s, onnx_type, real_attribute
 
 ATTRIBUTES = {

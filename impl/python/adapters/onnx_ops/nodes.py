@@ -17,7 +17,6 @@ class Attribute(np.ndarray):  # type: ignore[type-arg]
     """An input of ONNX's that is an attribute of ours, such as axes or bounds."""
 
 
-
 def onnx_type(dtype: str | np.dtype[Any]) -> int:
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
