@@ -218,5 +218,18 @@ TEST(ElementBounds, QuantizeDoubtsATieUnlessTheScaleIsAPowerOfTwo) {
   EXPECT_FALSE(gives(7.5 + 0x1p-18, 3, 2));
 }
 
+TEST(FlushingHardware, MaySelectASubnormalThatItComparedAsZero) {
+  const auto scalar = [](double value) { return Tensor::of_reals(DType::kFloat32, {}, {value}); };
+  for (const double x : {-0x1p-149, -0x1p-126}) {
+    for (const Call& call : {Call{"prelu", {{"x", scalar(x)}, {"slope", scalar(-0x1p40)}}},
+                             Call{"remainder", {{"a", scalar(x)}, {"b", scalar(INFINITY)}}}}) {
+      EXPECT_TRUE(judge_outputs(call, {scalar(x)}).failed()) << call.op;
+      EXPECT_EQ(judge_outputs(call, {scalar(x)}, R"({"subnormals": "flush"})").failed(),
+                x == -0x1p-126)
+          << call.op;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace opconform::testing

@@ -110,12 +110,20 @@ Range floored_quotient(const Range* x) {
   return std::isinf(b) && a * b < 0 ? x->in->either(-1, floored) : floored;
 }
 
+// Hardware that flushes compares a subnormal as zero, and yet selects it with all its bits.
+Range or_itself_if_tiny(const Range& tested, const Range& result) {
+  const Step& step = tested.in->step;
+  return step.may_flush && std::abs(tested.value()) < step.finest ? either(result, tested) : result;
+}
+
 template <bool kIsOther>
 Range remainder_of(const Range* x) {
   const Wide b = x[1].value();
   const Wide truncated = std::fmod(x[0].value(), b);
-  const Range exact =
-      truncated != 0 && (truncated < 0) != (b < 0) ? x[1] + truncated : Range(truncated, x->in);
+  const Range rest(truncated, x->in);
+  const Range exact = truncated != 0 && (truncated < 0) != (b < 0)
+                          ? or_itself_if_tiny(rest, x[1] + truncated)
+                          : rest;
   if (std::isnan(truncated)) return exact;
   const Range by_floor = x[0] - x[1] * floor_of<kIsOther>(x);
   return kIsOther ? by_floor : either(exact, by_floor);
@@ -292,8 +300,10 @@ Signature power() {
 }
 
 Signature prelu() {
-  Signature signature = op("prelu", {data("x", "*"), data("slope", "~")}, kComputes,
-                           [](const Range* x) { return x[0].value() >= 0 ? x[0] : x[1] * x[0]; });
+  Signature signature =
+      op("prelu", {data("x", "*"), data("slope", "~")}, kComputes, [](const Range* x) {
+        return x[0].value() >= 0 ? x[0] : or_itself_if_tiny(x[0], x[1] * x[0]);
+      });
   signature.require = [](const Call& call, const Extents&, DType) {
     const Shape& shape = call.tensor("x").shape();
     require_valid(broadcast_shape(shape, call.tensor("slope").shape()) == shape,
