@@ -97,8 +97,7 @@ TEST(SharedShapes, TheCrossedShapesAreFewerAndDoNotDependOnTheSeed) {
   const Signatures signatures = generated_signatures(shared, 1);
   EXPECT_EQ(signatures, generated_signatures(shared, 2));
   EXPECT_NE(generate_case(shared, 1, shared.count - 1), generate_case(shared, 2, shared.count - 1));
-  EXPECT_LT(signatures.size(),
-            generated_signatures(sum_check("crossed"), 1).size());
+  EXPECT_LT(signatures.size(), generated_signatures(sum_check("crossed"), 1).size());
 }
 
 TEST(SharedShapes, ChecksOfValuesTakeTheShapesOfTheCrossedCheck) {

@@ -21,12 +21,23 @@ def pieces(f: Tensor, degree: int) -> Tensor:
     return torch.stack([g * g * g, *middle, f * f * f], -1) / 6
 
 
+def slopes(f: Tensor, degree: int) -> Tensor:
+    g = 1 - f
+    if degree == 1:
+        return torch.stack([-torch.ones_like(f), torch.ones_like(f)], -1)
+    if degree == 2:
+        return torch.stack([-g, g - f, f], -1)
+    return torch.stack([-g * g, f * (3 * f - 4), g * (4 - 3 * g), f * f], -1) / 2
+
+
 def wide_basis(
     pseudo: Tensor, kernel_size: Tensor, is_open_spline: Tensor, degree: int
 ) -> tuple[Tensor, Tensor]:
     places = widened(pseudo) * (kernel_size - degree * is_open_spline.to(kernel_size.dtype))
     cells = places.detach().floor()
-    values = pieces(places - cells, degree)
+    f = places.detach() - cells
+    # Through a polynomial's own terms, autograd would turn an infinite gradient into inf - inf.
+    values = pieces(f, degree) + slopes(f, degree) * (places - places.detach())[:, :, None]
     steps = cells.to(kernel_size.dtype)[:, :, None] + torch.arange(degree + 1, device=pseudo.device)
     strides = kernel_size.cumprod(0) // kernel_size
     offsets = steps % kernel_size[:, None] * strides[:, None]
@@ -41,7 +52,9 @@ def wide_basis(
 
 def wide_weighting(x: Tensor, weight: Tensor, basis: Tensor, weight_index: Tensor) -> Tensor:
     factors = widened(basis)[:, :, None] * widened(x)[:, None, :]
-    return (factors[:, :, :, None] * widened(weight)[weight_index]).sum((1, 2))
+    # Unlike a subscript's, the gradient of index_select adds in a fixed order on the CPU.
+    chosen = widened(weight).index_select(0, weight_index.flatten())
+    return (factors[:, :, :, None] * chosen.view(*basis.shape, *weight.shape[1:])).sum((1, 2))
 
 
 def spline_basis(
@@ -69,7 +82,7 @@ def spline_conv(
 ) -> Tensor:
     receivers, senders, features = edge_index[0], edge_index[1], widened(x)
     basis, index = wide_basis(pseudo, kernel_size, is_open_spline, degree)
-    messages = wide_weighting(features[senders], weight, basis, index)
+    messages = wide_weighting(features.index_select(0, senders), weight, basis, index)
     out = messages.new_zeros(len(x), weight.shape[2]).index_add(0, receivers, messages)
     if norm:
         degrees = receivers.new_zeros(len(x)).index_add(0, receivers, torch.ones_like(receivers))
