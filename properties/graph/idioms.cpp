@@ -153,7 +153,55 @@ std::string attention_in_parts(Draft& draft, const std::string& x, int64_t dim) 
   return draft.add("matmul", {weights, draft.input(form.dtype, form.shape)});
 }
 
+// Gives the op, and the number of whole rounds before it. Now and then it is any other, so that a
+// turn whose op will never do still ends.
+std::pair<std::string, int> in_turn(Draft& draft, Names ops, const std::string& x) {
+  std::erase_if(ops, [&](const std::string& op) {
+    return std::ranges::count(signature_named(op).dtypes, draft[x].dtype) == 0;
+  });
+  const int count = static_cast<int>(ops.size());
+  const int index = draft.draw.index;
+  return {draft.draw.chance(0.05) ? draft.draw.pick(ops) : ops[index % count], index / count};
+}
+
 }  // namespace
+
+std::string beside_scalar(Draft& draft, const std::string& x) {
+  const auto [op, round] =
+      in_turn(draft, {"relu",    "abs",        "clamp",      "maximum",    "minimum",     "sign",
+                      "floor",   "prelu",      "elu",        "exp",        "tanh",        "pad",
+                      "concat",  "where",      "max_pool",   "avg_pool",   "conv",        "matmul",
+                      "linear",  "reduce_max", "reduce_min", "reduce_sum", "reduce_mean", "cumsum",
+                      "softmax", "layer_norm", "batch_norm", "index_add",  "cast"},
+              x);
+  const bool comes_first = round % 2 == 0;
+  const bool adds = round / 2 % 3 == 2;
+  const double value = (round / 2 % 3 == 1 ? 1 : -1) * draft.draw.pick({1.0, 2.0, 2.0, 3.0, 4.0});
+  const std::string before = comes_first ? x : add_one_of(draft, op, x);
+  const bool divides = is_real(draft[before].dtype) && draft.draw.chance(0.2);
+  const std::string scalar = draft.number(value, before);
+  const std::string scaled = !adds && divides
+                                 ? draft.add("div", {before, scalar})
+                                 : either_order(draft, adds ? "add" : "mul", before, scalar);
+  return comes_first ? add_one_of(draft, op, scaled) : scaled;
+}
+
+std::string repeated(Draft& draft, const std::string& x) {
+  const std::string op =
+      in_turn(draft,
+              {"slice",   "permute",   "pad",        "flip",        "concat",     "index_select",
+               "slice",   "reshape",   "gather",     "clamp",       "maximum",    "sub",
+               "div",     "pow",       "where",      "slice",       "max_pool",   "avg_pool",
+               "conv",    "linear",    "reduce_sum", "reduce_mean", "reduce_max", "cumsum",
+               "softmax", "batch_norm"},
+              x)
+          .first;
+  const std::string once = add_one_of(draft, op, x);
+  Attributes kept = draft.nodes().back().attributes;
+  const bool keeps_axis = draft.draw.chance(0.75);
+  std::erase_if(kept, [&](const auto& entry) { return entry.first != "dim" || !keeps_axis; });
+  return draft.add(draw_node(draft, op, once, kept));
+}
 
 std::string inverse_pair(Draft& draft, const std::string& x) {
   std::string y = add_one_of(draft,

@@ -36,7 +36,8 @@ enum Trait : unsigned {
   kRealsOnly = 2,
   kIntegersOnly = 4,
   kExact = 8,
-  kFractions = 16
+  kFractions = 16,
+  kLongAxes = 32
 };
 
 struct Pattern {
@@ -61,7 +62,8 @@ const std::vector<Pattern>& patterns() {
   static const std::vector<Pattern> all{
     {"transpose", "An op before or after a transpose.",
      with(around("permute"), {{{"permute"}, {kProducts}, {"permute", 0.3}}, {{"permute"}, {kMoves + kReductions}}}), 0, 3},
-    {"reshape", "An op before or after a reshape.", around("reshape"), 0, 2},
+    {"reshape", "An op before or after a reshape.", 
+     with(around("reshape"), {{{"reshape"}, {"permute"}, {"reshape", 0.3}}, {{"permute"}, {"reshape"}, {"permute", 0.3}}}), 0, 3},
     {"pad", "An op before or after a pad.", with(around("pad"), {{{"pad"}, {kWindows}}, {{"pad"}, {kWindows}}}), kImages, 2},
     {"slice", "An op before or after a slice, a flip, a gather or a concatenation.",
      around("slice slice flip concat concat index_select gather"), 0, 2},
@@ -76,6 +78,8 @@ const std::vector<Pattern>& patterns() {
     {"norm", "A norm between a sum and an activation.",
      {{{kScalings, 0.5}, {"batch_norm layer_norm"}, {kActivations + kScalings}}}, kRealsOnly},
     {"scalings", "Chains of scalings and shifts.", {{{kScalings}, {kScalings}, {kScalings, 0.5}, {kScalings, 0.3}}}, 0, 2},
+    {"scalars", "Each op before and after a scalar of either sign.", {{{beside_scalar}}}, 0, 3},
+    {"repeats", "Each op twice.", {{{repeated}}}, kLongAxes, 2},
     {"clamps", "Chains of clamps, roundings and scalings.",
      {{{kClamps + kScalings}, {kClamps + " floor ceil round sign"}, {kClamps + kScalings, 0.5}},
       {{kClamps + " floor ceil round sign"}, {kClamps + kScalings}}}, kFractions, 2},
@@ -99,13 +103,15 @@ const std::vector<Pattern>& patterns() {
   return all;
 }
 
-Shape draw_shape(Stream& random, bool is_image) {
+Shape draw_shape(Stream& random, unsigned traits) {
+  const bool is_image = (traits & kImages) != 0;
   const int64_t rank =
       is_image ? random.pick({4, 4, 4, 4, 3, 3, 2, 5}) : random.pick({1, 2, 2, 2, 3, 3, 4, 4});
   const int64_t common = random.integer(2, 4);
   const double alike = random.pick({0.0, 0.5, 1.0});
   Shape shape(rank);
   for (int64_t& extent : shape) extent = random.chance(alike) ? common : random.integer(1, 5);
+  for (int64_t& extent : shape) extent += (traits & kLongAxes) != 0 ? 12 / rank - 2 : 0;
   if (rank > 3) shape[0] = std::min<int64_t>(shape[0], random.pick({1, 2, 4}));
   // Some rewrites wait for whole vectors.
   if (random.chance(0.1)) shape[is_image ? 1 : rank - 1] = random.pick({8, 16});
@@ -121,6 +127,15 @@ Numbers draw_sort(Stream& random, const Pattern& pattern) {
   return random.pick({kWhole, kWhole, kWhole, kWhole, kWhole, kNegative, kPositive, kFull});
 }
 
+// Weights may be tied, so that a rewrite must not change them in place.
+void add_with_same_weights(Draft& draft, Node node) {
+  if (node.tensors.size() < 2) return;
+  std::string& x = node.tensors.at(signature_named(node.op).inputs[0].name);
+  const Form form = draft[x];
+  x = draft.input(form.dtype, form.shape);
+  draft.add(std::move(node));
+}
+
 // Whether a rewrite applies may hang on what makes the pattern's input, reads its result, or reads
 // a value inside it.
 void add_readers(Draft& draft, const std::string& first, const std::string& last) {
@@ -129,6 +144,7 @@ void add_readers(Draft& draft, const std::string& first, const std::string& last
     return draw.chance(0.25) ? first : draw.pick(draft.nodes()).results[0];
   };
   try {
+    if (draw.chance(0.25)) add_with_same_weights(draft, draw.pick(draft.nodes()));
     if (draw.chance(0.2)) add_one_of(draft, kPlain, earlier());
     if (draw.chance(0.15)) draft.add(draw.pick({"add", "sub", "mul"}), {last, earlier()});
     if (draw.chance(0.35) || draft.nodes().size() < 2) add_one_of(draft, kPlain + " reshape", last);
@@ -142,8 +158,7 @@ Program draw_program(Draw& draw, const Pattern& pattern, bool has_specials) {
   draft.numbers = draw_sort(draw, pattern);
   draft.has_specials = has_specials;
   draft.must_be_exact = (pattern.traits & kExact) != 0;
-  std::string first =
-      draft.input(draw.setting.dtype, draw_shape(draw, (pattern.traits & kImages) != 0));
+  std::string first = draft.input(draw.setting.dtype, draw_shape(draw, pattern.traits));
   if (draw.chance(0.15)) first = add_one_of(draft, kPlain, first);
   std::string last = first;
   for (const Step& step : draw.pick(pattern.forms)) {

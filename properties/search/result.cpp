@@ -8,6 +8,7 @@
 #include "properties/explain/diagnosis.hpp"
 #include "properties/large/judge.hpp"
 #include "properties/search/features.hpp"
+#include "properties/table/compound.hpp"
 
 namespace opconform {
 namespace {
@@ -16,7 +17,9 @@ template <class Visitor>
 void for_each_tensor(const Case& test, Visitor visit) {
   for (const std::vector<Call>* calls : {&test.calls, &test.prelude}) {
     for (const Call& call : *calls) {
+      const Compound* compound = op_named(call.op).compound.get();
       for (const Argument& argument : call.args) {
+        if (compound != nullptr && argument.name == compound->onnx_argument) continue;
         if (const auto* tensor = std::get_if<Tensor>(&argument.value)) visit(*tensor);
       }
     }
