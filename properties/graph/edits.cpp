@@ -68,12 +68,13 @@ void keep_indices_below(Program& program, int64_t extent) {
   }
 }
 
-// All axes of this extent, in one leaf or in all if it is not named.
-Change cut_axes(int64_t extent, int64_t kept, bool keeps_last, std::string only = {},
+// All axes of this extent, in one leaf or in all if it is not named. Of the positions that are
+// kept, so many are the last ones.
+Change cut_axes(int64_t extent, int64_t kept, int64_t last, std::string only = {},
                 int64_t only_axis = -1) {
   return [=](Program& edited) {
     Positions positions = first_positions(kept);
-    for (int64_t& position : positions) position += keeps_last ? extent - kept : 0;
+    for (int64_t& position : positions) position += position >= kept - last ? extent - kept : 0;
     for (auto& [name, leaf] : edited.leaves) {
       for (int64_t axis = 0; axis < leaf.rank(); ++axis) {
         const bool is_meant = only.empty() || (name == only && axis == only_axis);
@@ -94,10 +95,12 @@ void add_shorter_axes(const Program& program, Changes& changes) {
   for (const auto& [name, leaf] : program.leaves)
     extents.insert(leaf.shape().begin(), leaf.shape().end());
   const auto add = [&](int64_t extent, const std::string& only, int64_t axis) {
-    for (const int64_t kept : std::set<int64_t>{1, extent / 8, extent / 2, extent - 1}) {
+    for (const int64_t kept :
+         std::set<int64_t>{1, extent / 8, extent / 2, extent - extent / 8, extent - 1}) {
       if (kept < 1 || kept >= extent || (extent > 16 && kept == extent - 1)) continue;
-      for (const bool keeps_last : {false, true})
-        changes.push_back(cut_axes(extent, kept, keeps_last, only, axis));
+      for (const int64_t last : std::set<int64_t>{0, kept / 2, kept}) {
+        changes.push_back(cut_axes(extent, kept, last, only, axis));
+      }
     }
   };
   for (const int64_t extent : extents) add(extent, "", -1);

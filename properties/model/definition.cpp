@@ -195,6 +195,8 @@ Definition::Instance Definition::instance(const Example& example) const {
       require_valid(given.contains(name) || program.leaves.contains(name),
                     "the values of one of its constants are not in the file");
     }
+    require_specified(element_count(body.values.forms.at(node.results[0]).shape) > 0,
+                      "one of its values is empty");
     // A real that was folded is still rounded by the backend.
     for (const std::string& name : node.results) program.leaves.erase(*given.insert(name).first);
   }

@@ -4,7 +4,30 @@
 #include <cctype>
 #include <sstream>
 
+#include "reference/enclosure/positions.hpp"
+
 namespace opconform {
+namespace {
+
+// With so many elements, each in so many terms, it pays to copy them next to each other first.
+constexpr int64_t kLeastRearranged = 1 << 13;
+constexpr int64_t kLeastReuse = 16;
+
+// Row-major, but with the axes of these letters innermost.
+Shape strides_with_innermost(const std::string& inner, const std::string& letters,
+                             const Shape& shape) {
+  std::vector<int64_t> axes = first_positions(std::ssize(shape));
+  std::ranges::reverse(axes);
+  std::ranges::stable_sort(axes, {}, [&](int64_t axis) { return inner.find(letters[axis]); });
+  Shape strides(shape.size());
+  for (int64_t stride = 1; const int64_t axis : axes) {
+    strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  return strides;
+}
+
+}  // namespace
 
 TermWalk::TermWalk(const Product& product, const std::vector<IndexMap>& maps,
                    const std::string& result, const Shape& shape) {
@@ -17,13 +40,10 @@ TermWalk::TermWalk(const Product& product, const std::vector<IndexMap>& maps,
 
   std::vector<std::string> tensors = subscripts_;
   std::string mapped;
+  std::string map_letters;
   for (const IndexMap& map : maps) {
     if (product.subscripts.find(map.letter) == std::string::npos) continue;
-    for (size_t t = 0; t < subscripts_.size(); ++t) {
-      const size_t axis = subscripts_[t].find(map.letter);
-      if (axis == std::string::npos) continue;
-      lookups_.push_back({t, positions_.size(), row_major_strides(shapes[t])[axis]});
-    }
+    map_letters += map.letter;
     positions_.push_back(map.positions.centres<int64_t>());
     tensors.push_back(map.axes);
     shapes.push_back(map.positions.shape());
@@ -42,15 +62,34 @@ TermWalk::TermWalk(const Product& product, const std::vector<IndexMap>& maps,
     return mapped.find(letter) == std::string::npos ? std::min<int64_t>(extents_[letter], 16) : 0;
   };
   std::ranges::stable_sort(letters, std::greater{}, worth);
+  for (const char letter : letters) terms_ *= extents_[letter];
+  int64_t elements = 0;
+  for (size_t t = 0; t < subscripts_.size(); ++t) elements += element_count(shapes[t]);
+  const bool rearranges = elements >= kLeastRearranged && terms_ >= kLeastReuse * elements;
+  std::vector<Shape> strides;
+  for (size_t t = 0; t < tensors.size(); ++t) {
+    if (!rearranges || t >= subscripts_.size()) {
+      strides.push_back(row_major_strides(shapes[t]));
+      continue;
+    }
+    strides.push_back(strides_with_innermost(letters.substr(0, 2), tensors[t], shapes[t]));
+    places_.push_back(crossed_positions(whole_axes(shapes[t]), strides[t]));
+  }
+  for (size_t t = 0; t < subscripts_.size(); ++t) {
+    for (size_t map = 0; map < map_letters.size(); ++map) {
+      const size_t axis = subscripts_[t].find(map_letters[map]);
+      if (axis != std::string::npos) lookups_.push_back({t, map, strides[t][axis]});
+    }
+  }
+
   const Loop idle{1, Shape(tensors.size())};
   for (const char letter : letters) {
-    terms_ *= extents_[letter];
     if (extents_[letter] == 1) continue;
     if (worth(letter) == 0 && loops_.size() < 2) loops_.resize(2, idle);
     Loop& loop = loops_.emplace_back(Loop{extents_[letter]});
     for (size_t t = 0; t < tensors.size(); ++t) {
       const size_t axis = tensors[t].find(letter);
-      loop.strides.push_back(axis == std::string::npos ? 0 : row_major_strides(shapes[t])[axis]);
+      loop.strides.push_back(axis == std::string::npos ? 0 : strides[t][axis]);
     }
   }
   if (loops_.size() < 2) loops_.resize(2, idle);

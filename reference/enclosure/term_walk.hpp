@@ -24,6 +24,25 @@ class TermWalk {
   void add_terms(const std::vector<std::vector<T>>& factors, const T& one,
                  std::vector<T>& sums) const {
     if (terms_ == 0) return;
+    if (places_.empty()) return visit_terms(factors, one, sums);
+    std::vector<std::vector<T>> near;
+    for (const std::vector<T>& factor : factors) near.push_back(rearranged(factor, near.size()));
+    std::vector<T> near_sums = rearranged(sums, factors.size());
+    visit_terms(near, one, near_sums);
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] = near_sums[places_.back()[i]];
+  }
+
+ private:
+  template <class T>
+  std::vector<T> rearranged(const std::vector<T>& elements, size_t tensor) const {
+    std::vector<T> result(elements.size());
+    for (size_t i = 0; i < elements.size(); ++i) result[places_[tensor][i]] = elements[i];
+    return result;
+  }
+
+  template <class T>
+  void visit_terms(const std::vector<std::vector<T>>& factors, const T& one,
+                   std::vector<T>& sums) const {
     constexpr bool kIsFinite = requires { one.is_nothing(); };
     Cursor at(*this);
     const size_t last = factors.size();
@@ -68,7 +87,6 @@ class TermWalk {
     } while (at.advance());
   }
 
- private:
   // Strides and offsets are listed for the factors, then the result, then the index maps.
   struct Loop {
     int64_t extent;
@@ -94,6 +112,8 @@ class TermWalk {
   std::map<char, int64_t> extents_;
   std::vector<std::string> subscripts_;
   std::vector<Loop> loops_;  // innermost first, and no index map depends on the first two
+  // Where each element of the factors and the sums goes, if they are rearranged for those loops.
+  std::vector<std::vector<int64_t>> places_;
   std::vector<Lookup> lookups_;
   std::vector<std::vector<int64_t>> positions_;
   // The factors that neither of those loops moves, that only the second does, and the rest.

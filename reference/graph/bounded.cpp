@@ -156,13 +156,16 @@ Bounded Bounded::reshaped(const Shape& shape) const {
 Enclosure Bounded::enclosure() const {
   const Tensor all = radii();
   std::vector<Doubt> doubts;
+  // A zero that may only underflow is still a sharp bound.
+  const double least = is_real(dtype) ? format_of(dtype).smallest_normal : 0;
   for (int64_t i = 0; i < all.size(); ++i) {
     const double radius = doubles(all)[i];
     if (radius == 0) continue;
     doubts.resize(all.size());
-    doubts[i] = std::isinf(radius)
-                    ? Doubt{.also = kAnything}
-                    : Doubt{.radius = radius, .slack = radius >= doubles(magnitude)[i]};
+    doubts[i] =
+        std::isinf(radius)
+            ? Doubt{.also = kAnything}
+            : Doubt{.radius = radius, .slack = radius >= std::max(doubles(magnitude)[i], least)};
   }
   if (!is_real(dtype)) return {dtype, shape(), centre, std::move(doubts)};
   return {dtype, shape(), centre.reals(), std::move(doubts)};

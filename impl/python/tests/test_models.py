@@ -37,7 +37,7 @@ def gate(model, *flags):
 
 
 def test_each_node_is_checked_or_named(model):
-    run = gate(model, "--dim", " Batch = 2 ", "--backend", "onnxruntime")
+    run = gate(model, "--dim", " Batch = 2 ", "--backend", "numpy")
     assert run.status == 0, run.text
     assert set(run.checks) == {f"{op}/float32/model" for op in ("matmul", "mul", "softmax", "graph")}
     assert run.statuses() == {"pass"}
