@@ -246,7 +246,7 @@ class CommandLine : public Parser {
   void add_compare() {
     command("compare", "List what broke, what was mended and whose error grew between two reports",
             "  opconform compare main.json branch.json --markdown comment.md\n\n"
-            "Exit status: 1 if a check that passed no longer does, and otherwise 0.",
+            "Exit status: 1 if a check broke, or one that passed has vanished; otherwise 0.",
             [this] { return compare_reports(old_report_, new_report_, markdown_); });
     command_->add_option("OLD", old_report_, "The earlier JSON report")->type_name("")->required();
     command_->add_option("NEW", new_report_, "The later one")->type_name("")->required();

@@ -109,7 +109,9 @@ Comparison compare(const Report& before, const Report& after) {
     const CheckRecord& old = *old_checks.at(key);
     if (old.status != check.status) {
       const bool is_mended = check.status == Status::kPass && old.status > Status::kPass;
-      Section& section = old.status == Status::kPass ? broke : is_mended ? mended : changed;
+      // A check that was waived, and now fails, has a defect that its waiver does not name.
+      const bool is_broken = old.status == Status::kPass || (check.blocks() && !old.blocks());
+      Section& section = is_broken ? broke : is_mended ? mended : changed;
       section.changes.push_back({key, name_of(old.status) + " -> " + name_of(check.status)});
     } else if (check.status == Status::kPass) {
       const Growth growth = growth_of(old, check);

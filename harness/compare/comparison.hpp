@@ -26,7 +26,7 @@ struct Comparison {
   std::string new_title;
   std::vector<std::string> notes;  // why the runs may differ though the backends do not
   std::vector<Section> sections;   // those that are not empty, the gravest first
-  bool regressed = false;          // a check that passed no longer does
+  bool regressed = false;          // a check broke, or one that passed has vanished
 
   // "REGRESSED: 2 broke, 1 mended"
   std::string verdict() const;

@@ -26,15 +26,16 @@ std::map<fs::path, std::string> files_for(const std::string& language, const fs:
   return files;
 }
 
-// The C worker's source, and the Python worker's modules.
+// The C worker's source, and the Python worker's modules with the shipped adapters.
 std::map<fs::path, std::string> worker_files(const fs::path& directory) {
-  std::map<fs::path, std::string> files;
-  for (const fs::path& folder : {data_directory(), data_directory() / "python"}) {
-    for (const auto& entry : fs::directory_iterator(folder)) {
-      const fs::path name = entry.path().filename();
-      if (name == "opconform-worker.c" || glob_matches("opconform_*.py", name.string())) {
-        files[directory / name] = read_file(entry, kMaxTemplateBytes);
-      }
+  const char* source = "opconform-worker.c";
+  std::map<fs::path, std::string> files{
+      {directory / source, read_file(data_directory() / source, kMaxTemplateBytes)}};
+  const fs::path python = data_directory() / "python";
+  for (const auto& entry : fs::recursive_directory_iterator(python)) {
+    const std::string name = entry.path().lexically_relative(python);
+    if (glob_matches("opconform_*.py", name) || glob_matches("adapters/*.py", name)) {
+      files[directory / name] = read_file(entry, kMaxTemplateBytes);
     }
   }
   return files;

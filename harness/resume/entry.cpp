@@ -31,15 +31,18 @@ std::optional<JsonInput::Tree> value_of_line(const std::string& line) {
 
 Json json_of(const Finding& finding) {
   Json cases = Json::array();
-  for (const Failure& failure : finding.failures) cases.push_back(to_json(case_file_of(failure)));
+  for (const Failure& failure : finding.failures) {
+    cases.push_back({{"file", to_json(case_file_of(failure))}, {"why", failure.verdict.lines}});
+  }
   return {{"check", json_of(finding.record)}, {"cases", cases}};
 }
 
 Finding read_finding(const JsonInput& json) {
   Finding finding{read_check(json["check"])};
-  for (const std::string& text : json["cases"].texts()) {
-    CaseFile file = parse_case_file(text, finding.record.name);
+  for (const JsonInput& saved : json["cases"].elements()) {
+    CaseFile file = parse_case_file(saved["file"].text(), finding.record.name);
     Failure& failure = finding.failures.emplace_back(Failure{std::move(file.test)});
+    failure.verdict.lines = saved["why"].texts();
     for (std::optional<Reply>& reply : file.replies) {
       if (reply) failure.replies.push_back(std::move(*reply));
     }

@@ -73,8 +73,9 @@ Journal::Journal(const Request& request) : path_(request.journal) {
   size_ = text_.size();
   if (text_.empty()) return;
   const std::optional<JsonInput::Tree> first = value_of_line(text_.substr(0, text_.find('\n')));
-  if (!first)
+  if (!first) {
     throw UserError(path_ + ": the first line is damaged; delete the file to start again");
+  }
   for (const auto& [name, value] : JsonInput(*first, path_ + ": ").members()) {
     facts_[name] = value.text();
   }

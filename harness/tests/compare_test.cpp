@@ -57,6 +57,10 @@ TEST(Comparison, AWaiverOrAnInconclusiveCheckIsNoPass) {
   for (const Status status : {kInconclusive, kWaived, kUnsupported, kFail, kTimeout, kCrash}) {
     EXPECT_EQ(compare(passed, report_of({{status, 0}})).verdict(), "REGRESSED: 1 broke");
   }
+  const Report waived = report_of({{kWaived, 0}});
+  const Report failed = report_of({{kFail, 0}});
+  EXPECT_EQ(compare(waived, failed).verdict(), "REGRESSED: 1 broke");
+  EXPECT_EQ(compare(failed, waived).verdict(), "NO REGRESSION: 1 changed otherwise");
   EXPECT_EQ(compare(report_of({{kFail, 0}, {kFail, 0}}), report_of({{kCrash, 0}})).verdict(),
             "NO REGRESSION: 1 vanished, 1 changed otherwise");
 }

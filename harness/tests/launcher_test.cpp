@@ -9,9 +9,9 @@ namespace {
 class Launching : public Command {
  protected:
   Launching() {
-    // Like ssh, it drops the host, joins the other words for a shell in another folder, and passes
-    // on no descriptor but the standard ones.
-    script("remote", R"(shift; cd /; cat | setsid -w sh -c "$*" 3>&- 4>&- | cat)");
+    // Like ssh, it drops the host, joins the other words for a shell, and passes on no descriptor
+    // but the standard ones.
+    script("remote", R"(shift; cat | setsid -w sh -c "$*" 3>&- 4>&- | cat)");
   }
   void script(const std::string& name, const std::string& body) const {
     write(name, "#!/bin/sh\n" + body + "\n");
@@ -49,13 +49,15 @@ TEST_F(Launching, TheShippedSourcesMakeWorkersThatAGateFileNames) {
   ASSERT_THAT(shell("opconform run" + check + "here.json"), Exits(0));
   EXPECT_EQ(field("/backend/digest", "there.json"), field("/backend/digest", "here.json"));
   EXPECT_THAT(behind("env", "--worker board/opconform_worker.py"), Exits(0, "4 pass"));
+  EXPECT_THAT(shell("opconform run --launcher 'env -C board' --worker opconform_worker.py --python "
+                    "/usr/bin/python3 --backend adapters/numpy_backend.py" + check + "numpy.json"),
+              Exits(0, "numpy"));
   EXPECT_THAT(behind("env", "--worker board/absent.py"), Exits(3, "absent.py"));
 }
 
 TEST_F(Launching, OnlyTheWorkerNeedsToSeeTheBackend) {
   shell("mkdir far && mv backend.py far");
-  script("elsewhere", R"(cp far/backend.py .; exec "$@")");
-  EXPECT_THAT(behind("./elsewhere"), Exits(0, "4 pass"));
+  EXPECT_THAT(behind("env -C far"), Exits(0, "4 pass"));
   EXPECT_THAT(behind("env", "--backend /absent/lib.so"), Exits(3, "did not load: /absent/lib.so"));
 }
 
@@ -73,6 +75,8 @@ TEST_F(Launching, EachFaultOfTheLauncherHasItsNameAndNoVerdict) {
     EXPECT_THAT(behind(launcher), AllOf(Exits(3, status + ": "), Exits(3, text)));
     EXPECT_EQ(field("/stopped"), status);
   }
+  script("talkative", R"("$@"; echo Goodbye)");
+  EXPECT_THAT(behind("./talkative", "--option fault=crash"), Exits(1, "killed by SIGABRT"));
   script("polite", R"(echo 'Welcome!' >&2; exec "$@")");
   EXPECT_THAT(behind("./polite"), Exits(0, "4 pass"));
   EXPECT_THAT(behind("a | b"), Exits(2, "is not a simple command"));

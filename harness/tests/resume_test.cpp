@@ -47,7 +47,8 @@ std::string closing_of(const Ran& ran) { return ran.output.substr(ran.output.fin
 TEST_F(Resuming, GivesTheReportsOfAnUnbrokenRun) {
   const Ran unbroken = resume("--json unbroken.json");
   ASSERT_THAT(unbroken, Exits(1, "not UTF-8: \\xff"));
-  const std::string saved = read("failures/reduce_min-float32-special.json");
+  const auto saved_files = [&] { return shell("cat failures/*.json failures/*.py").output; };
+  const std::string saved = saved_files();
   for (const std::string signal : {"SIGKILL", "SIGTERM"}) {
     kill("max 2 " + signal);
     const Ran resumed = resume();
@@ -55,7 +56,7 @@ TEST_F(Resuming, GivesTheReportsOfAnUnbrokenRun) {
     EXPECT_THAT(read("calls"), Not(HasSubstr("min")));
     EXPECT_EQ(closing_of(resumed), closing_of(unbroken));
     EXPECT_EQ(findings("report.json"), findings("unbroken.json"));
-    EXPECT_EQ(read("failures/reduce_min-float32-special.json"), saved);
+    EXPECT_EQ(saved_files(), saved);
     EXPECT_FALSE(exists(folder_ / "journal"));
   }
 }

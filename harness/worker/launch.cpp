@@ -60,8 +60,12 @@ Launch launch_for(const BackendSpec& spec) {
     file.resize(colon);
   }
   // Behind a launcher, only the worker can tell whether a path leads anywhere.
-  if (spec.launcher.empty() || file.find_first_of("./") == std::string::npos) require_file(file);
-  launch.request.path = fs::absolute(file);
+  if (spec.launcher.empty() || file.find_first_of("./") == std::string::npos) {
+    require_file(file);
+    file = fs::absolute(file);
+  }
+  // Without a slash, dlopen would search for it.
+  launch.request.path = file.find('/') == std::string::npos ? "./" + file : file;
   launch.is_python = is_python_file(file);
   if (launch.is_python) {
     launch.command = {spec.python, "-u", data_directory() / "python/opconform_worker.py"};

@@ -76,20 +76,24 @@ void await_start(Process& launcher, const std::string& name, double seconds) {
                       name, quoted(received)));
 }
 
-bool tells_of_end(const WireHeader& header) {
-  return header.magic == WIRE_MAGIC && header.kind == kWireEnded &&
-         header.serial < 2 * kWireSignalled && header.body_size == 0;
+std::string ending_told_by(const WireHeader& header) {
+  if (header.magic != WIRE_MAGIC || header.kind != kWireEnded ||
+      header.serial / kWireSignalled > 1 || header.body_size != 0) {
+    return "";
+  }
+  return describe_exit(header.serial >= kWireSignalled,
+                       static_cast<int>(header.serial % kWireSignalled));
 }
 
 std::string ending_of_backend(Process& launcher, const std::string& name, const ProcessLost& lost) {
   WireHeader last{};
   launcher.last_bytes().copy(reinterpret_cast<char*>(&last), sizeof last);
-  if (!tells_of_end(last)) {
+  std::string ending = ending_told_by(last);
+  if (ending.empty()) {
     give_up(launcher, kConnectionLost,
             fmt::format("{} {}, with no word of how the backend ended", name, lost.what()));
   }
-  return describe_exit(last.serial >= kWireSignalled,
-                       static_cast<int>(last.serial % kWireSignalled));
+  return ending;
 }
 
 }  // namespace opconform

@@ -128,7 +128,9 @@ struct Worker::State {
       process->send(question, deadline);
       WireHeader header{};
       process->receive(std::as_writable_bytes(std::span(&header, 1)), deadline);
-      if (is_remote() && tells_of_end(header)) throw ProcessLost("ended");
+      if (const std::string ending = ending_told_by(header); is_remote() && !ending.empty()) {
+        throw fail(kCrashed, "the backend " + ending);
+      }
       check_header(header, serial);
       when = " in the middle of its reply";
       return decode(header.kind, receive_body(header.body_size, deadline));
