@@ -4,7 +4,7 @@ project(opconform VERSION 0.1.0 LANGUAGES C CXX
 
 option(OPCONFORM_BUILD_TESTS "Build opconform's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPCONFORM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(OPCONFORM_CPU_ONLY "Build only the cpu backend, without its ops that need METIS or ONNX" OFF)
+option(OPCONFORM_CPU_ONLY "Build only the cpu backend, without its ops that link a library" OFF)
 set(OPCONFORM_SYSROOT "" CACHE PATH "Link for this glibc, and carry the other libraries")
 
 include(cmake/Conventions.cmake)

@@ -13,7 +13,7 @@ class Resuming : public Command {
     // While the file `doomed` exists, an op named in it waits for the journal to hold that many
     // checks, and then kills the harness.
     write("mortal.py", R"(
-import os, signal, time
+import faulthandler, os, signal, time
 import numpy as np
 from backend import Backend as Correct
 class Backend(Correct):
@@ -28,6 +28,7 @@ class Backend(Correct):
                 time.sleep(60)
         if "min" in function.__name__ and np.isnan(x).any():
             os.write(2, b"not UTF-8: \xff\n")
+            faulthandler.disable()  # it prints an address
             os.abort()
         return super().reduce(function, x, dims, keepdim)
 )");

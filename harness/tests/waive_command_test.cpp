@@ -11,7 +11,7 @@ using ::testing::StartsWith;
 class Waiving : public Command {
  protected:
   static std::string with(const std::string& defects) {
-    return "--backend backend.py:Defects --check '*/special,*/strided,*/golden*' --option has=" +
+    return "--backend backend.py:Defects --check '*/special,*/strided,*/subnormal' --option has=" +
            defects;
   }
   Ran waive(const std::string& flags) const {
@@ -52,12 +52,12 @@ class Backend(Correct):
   const std::string flags = "--backend hidden.py --check '*/special'";
   ASSERT_THAT(waive(flags), Exits(0));
   EXPECT_THAT(read("gate.toml"), AllOf(HasSubstr("[\"nan\"]\nstatus = \"crash\""),
-                                       HasSubstr("[\"infinity\"]\nstatus = \"fail\"")));
+                                       HasSubstr("when = [\"infinity\"]\n")));
   EXPECT_THAT(run(flags), Exits(0, "1 waived, 1 pass"));
 }
 
 TEST_F(Waiving, WaivesHangsAndMissingOpsByNameAndStatus) {
-  write("gate.toml", "ops = ['reduce_m??', 'reduce_any']\npython = '/usr/bin/python3'\n");
+  write("gate.toml", "ops = ['reduce_max', 'reduce_min', 'reduce_any']\npython = '/usr/bin/python3'\n");
   const std::string flags =
       "--backend backend.py --option fault=hang --effort quick --timeout 1 "
       "--check 'reduce_any/*,*/short'";
@@ -69,7 +69,7 @@ TEST_F(Waiving, WaivesHangsAndMissingOpsByNameAndStatus) {
 
 TEST_F(Waiving, KeepsTheFilesSpellingAndLeavesItsOwnWaiversAlone) {
   const std::string before =
-      "\xef\xbb\xbfops = 'reduce_m??'\r\neffort = 'quick'\r\npython = '/usr/bin/python3'\r\n"
+      "\xef\xbb\xbfops = ['*_max', '*_min']\r\neffort = 'quick'\r\npython = '/usr/bin/python3'\r\n"
       " [[Waiver]] # old\r\nchecks = 'reduce_min/*/special'\r\nreason = 'mended since'\r\n";
   write("gate.toml", before);
   write("kept/reduce_max-float32-special.json", "another case");

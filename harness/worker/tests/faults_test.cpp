@@ -191,11 +191,11 @@ BackendSpec remote(BackendSpec spec) {
 
 TEST_P(Faults, BehindALauncherEachDeathIsTheBackendsOwn) {
   Worker worker(remote(spec()));
-  // It prints to both of its streams.
-  EXPECT_THAT(worker.call(act("flood")).outputs, ElementsAre(matrix()));
   const Reply reply = worker.call(act("segfault_with_child"));
   EXPECT_THAT(reply, IsReply(kCrashed, "the backend was killed by SIGSEGV"));
   EXPECT_THAT(reply.log, HasSubstr("last words"));
+  // It prints to both of its streams.
+  EXPECT_THAT(worker.call(act("flood")).outputs, ElementsAre(matrix()));
   EXPECT_THAT(worker.call(act("exit")), IsReply(kCrashed, "the backend exited with status 0"));
   EXPECT_EQ(worker.call(act("count_calls")).outputs.at(0).integer(0), 1);
 
