@@ -59,21 +59,31 @@ TEST_F(Launching, OnlyTheWorkerNeedsToSeeTheBackend) {
   shell("mkdir far && mv backend.py far");
   EXPECT_THAT(behind("env -C far"), Exits(0, "4 pass"));
   EXPECT_THAT(behind("env", "--backend /absent/lib.so"), Exits(3, "did not load: /absent/lib.so"));
+  // Byte 18 of an ELF file names its processor.
+  shell("cc -shared -x c /dev/null -o far/lib.so && "
+        "printf '\\2' | dd of=far/lib.so bs=1 seek=18 conv=notrunc");
+  EXPECT_THAT(behind("env -C far", "--backend lib.so"), Exits(3, "another kind of processor"));
 }
 
 TEST_F(Launching, EachFaultOfTheLauncherHasItsNameAndNoVerdict) {
   script("refused", "echo 'Connection refused' >&2; exit 255");
   script("banner", R"(echo 'Welcome!'; exec "$@")");
+  script("deaf", R"(exec "$@" </dev/null)");
+  script("cut", R"(true | "$@")");
   script("swapped", R"(printf 'OPCONF\0\1%24s' ''; cat >/dev/null)");
   const std::vector<std::array<std::string, 3>> faults{
       {"./absent", "launcher failed", "cannot run ./absent"},
       {"./refused", "launcher failed", "status 255 before the worker started"},
       {"./refused", "launcher failed", "Connection refused"},
+      {"./deaf", "launcher failed", "must pass on its standard input"},
+      {"./cut", "connection lost", "with no word of how the backend ended"},
       {"./swapped", "launcher failed", "the other byte order"},
       {"./banner", "launcher banner", "Welcome!"}};
   for (const auto& [launcher, status, text] : faults) {
-    EXPECT_THAT(behind(launcher), AllOf(Exits(3, status + ": "), Exits(3, text)));
-    EXPECT_EQ(field("/stopped"), status);
+    for (const char* backend : {"", "--backend cpu"}) {
+      EXPECT_THAT(behind(launcher, backend), AllOf(Exits(3, status + ": "), Exits(3, text)));
+      EXPECT_EQ(field("/stopped"), status);
+    }
   }
   script("talkative", R"("$@"; echo Goodbye)");
   EXPECT_THAT(behind("./talkative", "--option fault=crash"), Exits(1, "killed by SIGABRT"));

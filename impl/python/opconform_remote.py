@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import select
 import signal
+import stat
 import struct
 import sys
 import threading
@@ -20,33 +21,35 @@ def announce(magic: int, kind: int, number: int) -> None:
 
 def watch_over(child: int, magic: int) -> NoReturn:
     """The harness cannot kill a process on another machine, so a hung backend is ended here."""
-    hung_up = threading.Event()
 
-    def await_hangup() -> None:
+    def has_hung_up(milliseconds: int | None) -> bool:
         harness = select.poll()
         harness.register(0, select.POLLRDHUP)
-        harness.poll()
-        hung_up.set()
+        return bool(harness.poll(milliseconds))
+
+    def await_hangup() -> None:
+        has_hung_up(None)
         os.kill(child, signal.SIGKILL)
 
     threading.Thread(target=await_hangup, daemon=True).start()
     try:
         # It stays unreaped, so that no other process can take its number.
         ending = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
-        if ending and not hung_up.is_set():
+        if ending and not has_hung_up(0):
             signalled = ending.si_code != os.CLD_EXITED
             announce(magic, ENDED, ending.si_status + SIGNALLED * signalled)
     finally:
         # The backend's own children.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.killpg(0, signal.SIGTERM)
+        os.waitpid(child, os.WNOHANG)
         os._exit(0)
 
 
 def take_streams(magic: int) -> tuple[int, int]:
     """Returns the incoming and the outgoing descriptor, in a child that prints to stderr."""
-    if os.isatty(1):
-        sys.exit("--stdio is for opconform, and needs streams without a terminal")
+    if stat.S_ISCHR(os.fstat(0).st_mode) or os.isatty(1):
+        sys.exit("the launcher must pass on its standard input, and must not use a terminal")
     # So that signals to the group spare whatever started this.
     if os.getpgrp() != os.getpid():
         os.setpgid(0, 0)

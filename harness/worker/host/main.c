@@ -30,7 +30,14 @@ static void set_load_message(opconform_host* host, const char* message) {
 
 static const opconform_backend* open_library(const char* path, Reader* options) {
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  if (library == NULL) fail_to_load("%s", dlerror());
+  if (library == NULL) {
+    const char* why = dlerror();
+    /* The loader calls such a file missing. */
+    if (strstr(why, path) == why && strstr(why, "No such file") && access(path, F_OK) == 0) {
+      fail_to_load("%s is built for another kind of processor than the worker", path);
+    }
+    fail_to_load("%s", why);
+  }
   const opconform_backend* (*entry)(opconform_host*) = dlsym(library, "opconform_open");
   if (entry == NULL) fail_to_load("%s does not export opconform_open", path);
 

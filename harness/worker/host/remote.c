@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,21 +35,26 @@ _Noreturn static void watch_over(pid_t child) {
   while ((ended = waitpid(child, &status, WNOHANG)) == 0 && harness.revents == 0) {
     ppoll(&harness, 1, NULL, &waiting);
   }
+  /* A child that found its input at an end has not crashed. */
+  poll(&harness, 1, 0);
   if (ended == 0) {
     kill(child, SIGKILL);
-  } else {
+  } else if (harness.revents == 0) {
     announce(kWireEnded,
              WIFSIGNALED(status) ? kWireSignalled + WTERMSIG(status) : WEXITSTATUS(status));
   }
   /* The backend's own children. */
   signal(SIGTERM, SIG_IGN);
   kill(0, SIGTERM);
+  if (ended == 0) waitpid(child, NULL, 0);
   _exit(EXIT_SUCCESS);
 }
 
 void take_streams(void) {
-  if (isatty(STDOUT_FILENO))
-    give_up("--stdio is for opconform, and needs streams without a terminal");
+  struct stat input;
+  if (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode) || isatty(STDOUT_FILENO)) {
+    give_up("the launcher must pass on its standard input, and must not use a terminal");
+  }
   /* So that signals to the group spare whatever started this. */
   setpgid(0, 0);
   announce(kWireStarted, 0);
