@@ -50,7 +50,8 @@ TEST_F(Launching, TheShippedSourcesMakeWorkersThatAGateFileNames) {
   EXPECT_EQ(field("/backend/digest", "there.json"), field("/backend/digest", "here.json"));
   EXPECT_THAT(behind("env", "--worker board/opconform_worker.py"), Exits(0, "4 pass"));
   EXPECT_THAT(shell("opconform run --launcher 'env -C board' --worker opconform_worker.py --python "
-                    "/usr/bin/python3 --backend adapters/numpy_backend.py" + check + "numpy.json"),
+                    "/usr/bin/python3 --backend adapters/numpy_backend.py" +
+                    check + "numpy.json"),
               Exits(0, "numpy"));
   EXPECT_THAT(behind("env", "--worker board/absent.py"), Exits(3, "absent.py"));
 }
@@ -60,8 +61,9 @@ TEST_F(Launching, OnlyTheWorkerNeedsToSeeTheBackend) {
   EXPECT_THAT(behind("env -C far"), Exits(0, "4 pass"));
   EXPECT_THAT(behind("env", "--backend /absent/lib.so"), Exits(3, "did not load: /absent/lib.so"));
   // Byte 18 of an ELF file names its processor.
-  shell("cc -shared -x c /dev/null -o far/lib.so && "
-        "printf '\\2' | dd of=far/lib.so bs=1 seek=18 conv=notrunc");
+  shell(
+      "cc -shared -x c /dev/null -o far/lib.so && "
+      "printf '\\2' | dd of=far/lib.so bs=1 seek=18 conv=notrunc");
   EXPECT_THAT(behind("env -C far", "--backend lib.so"), Exits(3, "another kind of processor"));
 }
 

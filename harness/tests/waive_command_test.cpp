@@ -57,7 +57,8 @@ class Backend(Correct):
 }
 
 TEST_F(Waiving, WaivesHangsAndMissingOpsByNameAndStatus) {
-  write("gate.toml", "ops = ['reduce_max', 'reduce_min', 'reduce_any']\npython = '/usr/bin/python3'\n");
+  write("gate.toml",
+        "ops = ['reduce_max', 'reduce_min', 'reduce_any']\npython = '/usr/bin/python3'\n");
   const std::string flags =
       "--backend backend.py --option fault=hang --effort quick --timeout 1 "
       "--check 'reduce_any/*,*/short'";
