@@ -9,6 +9,7 @@
 #include "properties/table/compound.hpp"
 #include "properties/table/families.hpp"
 #include "reference/errors.hpp"
+#include "reference/graph/bounds.hpp"
 
 namespace opconform {
 namespace graph {
@@ -63,9 +64,30 @@ Names statements_of(const Call& call, bool names_each_node) {
   return {statements.begin(), statements.end()};
 }
 
+// In any value, since a product of narrow integers may be wide.
+bool has_wide_integer(const Program& program) {
+  const auto is_long = [](const auto& leaf) { return leaf.second.dtype() == DType::kInt64; };
+  const auto casts = [](const Node& node) { return node.op == "cast"; };
+  if (std::ranges::none_of(program.leaves, is_long) && std::ranges::none_of(program.nodes, casts)) {
+    return false;
+  }
+  const Forms forms = forms_of(program);
+  Program part = program;
+  part.outputs.clear();
+  for (const auto& [name, form] : forms) {
+    if (form.dtype == DType::kInt64) part.outputs.push_back(name);
+  }
+  const Bounds bounds(pruned(part), {});
+  return std::ranges::any_of(part.outputs, [&](const std::string& name) {
+    const Tensor& value = bounds[name].centre;
+    return value.as(DType::kInt32).as(DType::kInt64) != value;
+  });
+}
+
 Names features_of(const Call& call) {
   const Program program = program_of(call);
   Names features{fmt::format("{} nodes", program.nodes.size())};
+  if (has_wide_integer(program)) features.emplace_back("wide integer");
   if (program.outputs.size() > 1) features.emplace_back("several outputs");
   for (const auto& [name, leaf] : program.leaves) {
     if (program.is_input(name) || !is_real(leaf.dtype())) continue;

@@ -56,7 +56,13 @@ class Parts {
 
   Bounded prelu() const {
     const Bounded below = (*this)("minimum", at_["x"], number(0));
-    return (*this)("add", (*this)("relu", at_["x"]), (*this)("mul", at_["slope"], below));
+    Bounded result = (*this)("add", (*this)("relu", at_["x"]), (*this)("mul", at_["slope"], below));
+    // The op itself does not read the slope of a positive element, and its parts do.
+    result.error = zipped(result.error, at_["slope"].centre, [](double error, double slope) {
+      return std::isfinite(slope) ? error : HUGE_VAL;
+    });
+    result.settle();
+    return result;
   }
 
   Bounded with_bias() const {
