@@ -16,7 +16,8 @@ namespace {
 bool lacked_memory(const Reply& reply) {
   using enum Reply::Status;
   if (reply.status == kCrashed) {
-    return boost::contains(reply.message, "SIGKILL") || boost::contains(reply.log, "bad_alloc");
+    return boost::contains(reply.message, "SIGKILL") || boost::contains(reply.log, "bad_alloc") ||
+           boost::contains(reply.log, "out of memory");
   }
   const auto says = [&](const char* words) { return boost::icontains(reply.message, words); };
   return (reply.status == kRefused || reply.status == kUnsupported) &&

@@ -132,6 +132,9 @@ std::vector<Scheme> layers() {
       {"matmul", "right", kRepeated, {{"b", 1}}, [](DType t, Stream& s) {
          return product(t, s, {3, 3}, {3, kParts * kThird}, {3, kParts * kThird});
        }, 1},
+      {"matmul", "inner", kNeedles, {{"a", 1}, {"b", 0}}, [](DType t, Stream& s) -> Model {
+         return {{sparse(t, s, {1, kLong}, 2048, kRow), data(t, s, {kLong, 1}, 1, 2)}, {{t, {1, 1}}}};
+       }},
       {"matmul", "batches", kRepeated, {{"a", 0}, {"b", 0}}, [](DType t, Stream& s) {
          return product(t, s, {kParts, 129, 3}, {kParts, 3, 127}, {kParts, 129, 127});
        }},
@@ -139,6 +142,13 @@ std::vector<Scheme> layers() {
          return {{data(t, s, {2, kRow}, 1, 2), sparse(t, s, {kParts, kRow}, 256), None{}},
                  {{t, {2, kParts}}}};
        }, 1},
+      {"attention", "cache", kRepeated, {{"query", 0}, {"key", 0}, {"value", 0}},
+       [](DType t, Stream& s) -> Model {
+         const Shape query{kParts, 1, 1, 64};
+         const Shape cache{kParts, 1, 257, 64};
+         return {{data(t, s, query, -1, 1), data(t, s, cache, -1, 1), data(t, s, cache), None{},
+                  false, None{}}, {{t, query}}};
+       }},
       {"conv", "images", kRepeated, {{"x", 0}}, [](DType t, Stream& s) -> Model {
          const Shape shape{kParts, 3, 61, 89};
          return {{data(t, s, shape, 1, 4), data(t, s, {3, 3, 3, 3}, 1, 2), None{}, IntList{1, 1},
@@ -185,6 +195,11 @@ std::vector<Scheme> movement_and_order() {
          return {{data(t, s, {kLong}), int64_t{0}, data(kInt64, s, {1000}, 0, kLong - 1)},
                  {{t, {1000}}}};
        }}),
+      {"scatter_add", "rows", kRepeated, {{"x", 0}, {"index", 0}, {"source", 0}},
+       [](DType t, Stream& s) -> Model {
+         return {{data(t, s, {kParts, kRow}), int64_t{1}, data(kInt64, s, {kParts, 5}, 0, kRow - 1),
+                  data(t, s, {kParts, 5}, 1, 9)}, {{t, {kParts, kRow}}}};
+       }},
       {"concat", "halves", kRepeated, {{"a", 1}, {"b", 1}}, [](DType t, Stream& s) -> Model {
          return {{data(t, s, {1, kLong}), data(t, s, {1, kLong}), None{}, int64_t{0}},
                  {{t, {2, kLong}}}};

@@ -130,7 +130,8 @@ class Search {
 
   // An excused case shows nothing about its other choices, so they get a case of their own.
   void try_without(const Conditions& when, const Case& test) {
-    if (when.empty() || is_in_stand_in_) return;
+    // A recipe fixes every choice of its call.
+    if (when.empty() || is_in_stand_in_ || !test.calls.at(0).recipe.empty()) return;
     is_in_stand_in_ = true;
     bool is_done = false;
     put_choices_back(test, declaration_, [&](const Case& plainer) {
