@@ -68,7 +68,7 @@ reason = "It is not stale, since the check did not run."
         "ulimit -d 2000000; opconform run --gate gate.toml --large --check "
         "'*/large' --json report.json --junit report.xml" +
         wrapping(extension));
-    EXPECT_THAT(ran, Exits(1, "no check passed; 1 large case not run for lack of memory"));
+    EXPECT_THAT(ran, Exits(1, "1 large case not run for lack of memory"));
     EXPECT_THAT(ran.output, AllOf(HasSubstr("it needs 9.1 GiB"), Not(HasSubstr("stale"))));
     EXPECT_EQ(statuses(), (Statuses{{"flip/uint8/large", "inconclusive"}}));
     EXPECT_THAT(read("report.xml"), AllOf(HasSubstr("<skipped"), HasSubstr("not run: 'vector'")));

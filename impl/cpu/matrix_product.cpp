@@ -17,6 +17,8 @@ constexpr int64_t kTaskRows = 88 * kTileRows;
 // Up to this many rows, packing b costs more than it saves.
 constexpr int64_t kVectorRows = 2;
 constexpr int64_t kWidenedRows = 4 * kTileRows;
+// Of a vector, which may be too long to widen whole.
+constexpr int64_t kWidenedBlocks = 128;
 
 // Sums are taken in equal blocks, whose length depends on the depth alone.
 int64_t block_of(int64_t depth) { return ceil_div(depth, ceil_div(depth, kBlockDepth)); }
@@ -201,13 +203,17 @@ template <class T>
 void Multiplier<T>::multiply_vector(const Matrix& vector, const Matrix& b, T* c, bool add) {
   // Adding to -0 changes no sum, not even the sign of a zero.
   if (!add) std::fill_n(c, b.columns, -0.0);
-  T* factors = left_.take<T>(b.rows);
-  widen(vector, factors, 0);
   const RowKernels<T> kernels = machine_.rows<T>(b.type);
   const bool by_rows = b.column_stride == 1 && (b.row_stride != 1 || b.columns > 1);
   const auto kernel = by_rows ? kernels.multiply_by_rows : kernels.multiply_by_columns;
-  kernel({factors, b.data, by_rows ? b.row_stride : b.column_stride, c, b.rows, block_of(b.rows),
-          b.columns});
+  const int64_t block = block_of(b.rows);
+  for (int64_t i = 0; i < b.rows; i += kWidenedBlocks * block) {
+    const int64_t depth = std::min(kWidenedBlocks * block, b.rows - i);
+    T* factors = left_.take<T>(depth);
+    widen(vector.part(0, 1, i, depth), factors, 0);
+    kernel({factors, b.part(i, depth, 0, b.columns).data, by_rows ? b.row_stride : b.column_stride,
+            c, depth, block, b.columns});
+  }
 }
 
 template <class T>

@@ -255,6 +255,7 @@ void serve_large_call(const opconform_backend* backend, Reader body) {
   Reader tilings = body;
   for (size_t i = 0; i < results; ++i) read_tiling(&body);
   if (needed <= room) {
+    limit_memory(room);
     run_once(backend, body, &run);
   } else {
     run.status = kWireRefused;

@@ -65,6 +65,7 @@ static uint64_t within_limit(uint64_t room, const char* root, int resource, cons
 
 uint64_t free_memory(const char* root) {
   uint64_t room = 1024 * number_in(root, "/proc/meminfo", "MemAvailable:", UINT64_MAX / 1024);
+  room = within(room, PTRDIFF_MAX, 0); /* for a 32-bit worker */
   room = within_limit(room, root, RLIMIT_AS, "VmSize:");
   room = within_limit(room, root, RLIMIT_DATA, "VmData:");
   FILE* groups = open_in(root, "/proc/self/cgroup");
@@ -80,4 +81,11 @@ uint64_t free_memory(const char* root) {
   }
   fclose(groups);
   return room;
+}
+
+void limit_memory(uint64_t room) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_DATA, &limit) != 0) return;
+  limit.rlim_cur = 1024 * number_in("", "/proc/self/status", "VmData:", 0) + room - room / 16;
+  setrlimit(RLIMIT_DATA, &limit);
 }

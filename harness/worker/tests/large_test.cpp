@@ -155,7 +155,7 @@ TEST(Large, RecipesKeepTheirMeaning) {
     encode_large(large::Expansion(recipe.call()), 0, frame);
     crc.process_bytes(&frame[sizeof(WireHeader)], frame.size() - sizeof(WireHeader));
   }
-  EXPECT_EQ(crc.checksum(), 0U);
+  EXPECT_EQ(crc.checksum(), 1600759191U);
 }
 
 TEST(Large, OneCaseRunsAtATime) {

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const DLDataType kInt64 = {kDLInt, 64, 1};
 static char fault[32];
@@ -42,10 +44,19 @@ static void count_nonzero(opconform_call* call, const DLTensor* x) {
   *(int64_t*)call->add_output(call, kInt64, 0, NULL)->data = total & mask_of("total");
 }
 
+/* None of it is touched, so only the worker's limit refuses it. */
+static int maps_all_memory(void) {
+  const long piece = 1 << 28;
+  for (long left = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); left > 0; left -= piece) {
+    if (mmap(NULL, piece, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED) return 0;
+  }
+  return 1;
+}
+
 static opconform_status run(void* state, opconform_call* call) {
   (void)state;
   if (is(fault, "killed")) raise(SIGKILL);
-  if (is(fault, "memory")) {
+  if (is(fault, "memory") && !maps_all_memory()) {
     call->set_message(call, "std::bad_alloc");
     return OPCONFORM_REFUSED;
   }

@@ -25,7 +25,8 @@ class Backend:
         if self.fault == "killed":
             os.kill(os.getpid(), signal.SIGKILL)
         if self.fault == "memory":
-            np.empty(1 << 50, np.uint8)
+            pieces = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") >> 28
+            self.untouched = [np.empty(1 << 28, np.uint8) for _ in range(pieces + 1)]
         for start in range(0, x.size, step := min(self.period, 1 << 24)):
             first = self.wrapped("read", start)
             yield start, x[first : first + min(step, x.size - start)]
