@@ -81,11 +81,9 @@ void index_select(const Machine&, Call& call) {
   }
 }
 
-// Sums are held in the wide type and rounded once. `source` has the shape of the indices.
-void add_at(const Machine& machine, const View& x, int64_t axis, std::vector<int64_t> indices,
-            const View& source, const View& result) {
-  if (indices.empty()) return copy_elements(x, result);
-  locate(at_least_1d(result), axis, source.shape, indices);
+// Sums are held in the wide type and rounded once.
+void add_terms(const Machine& machine, const View& x, const std::vector<int64_t>& offsets,
+               const View& source, const View& result) {
   Reader start(machine, x);
   Reader added(machine, source);
   Writer writer(machine, result);
@@ -93,9 +91,32 @@ void add_at(const Machine& machine, const View& x, int64_t axis, std::vector<int
     T* sums = writer.open<T>(0, x.size());
     std::copy_n(start.wide<T>(0, x.size()), x.size(), sums);
     const T* terms = added.wide<T>(0, source.size());
-    for (const int64_t offset : indices) sums[offset] = wrapping_sum(sums[offset], *terms++);
+    for (const int64_t offset : offsets) sums[offset] = wrapping_sum(sums[offset], *terms++);
     writer.close<T>();
   });
+}
+
+// `source` has the shape of the indices.
+void add_at(const Machine& machine, const View& x, int64_t axis, std::vector<int64_t> indices,
+            const View& source, const View& result) {
+  if (indices.empty()) return copy_elements(x, result);
+  locate(at_least_1d(result), axis, source.shape, indices);
+  if (std::ssize(indices) * 64 > x.size()) return add_terms(machine, x, indices, source, result);
+  // Few elements change, so only those are widened: all of x may take eight times its memory.
+  copy_elements(x, result);
+  std::vector<int64_t> changed = indices;
+  std::sort(changed.begin(), changed.end());
+  changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
+  for (int64_t& i : indices) i = std::ranges::lower_bound(changed, i) - changed.begin();
+  const int64_t bytes = size_of(x.type);
+  const Dense before(x.type, {std::ssize(changed)});
+  const Dense after(x.type, before.shape);
+  pick_elements(result.data, changed, before.data, bytes);
+  add_terms(machine, before, indices, source, after);
+  for (int64_t i = 0; i < after.size(); ++i) {
+    std::memcpy(result.as<std::byte>() + changed[i] * bytes, after.as<std::byte>() + i * bytes,
+                bytes);
+  }
 }
 
 void scatter_add(const Machine& machine, Call& call) {
