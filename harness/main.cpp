@@ -130,7 +130,7 @@ class CommandLine : public Parser {
 
   void large_option() {
     flag("--large",
-         "Add the kind `large`: tensors past 2^32 elements, in up to 10 GiB\nof memory, and every "
+         "Add the kind `large`: tensors past 2^32 elements, in about 10 GiB\nof memory, and every "
          "float32 input of each function",
          request_.large);
   }
