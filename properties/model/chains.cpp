@@ -19,9 +19,6 @@ using graph::Numbers;
 constexpr size_t kMostNodes = 16;
 // The judge holds three float64 numbers for each.
 constexpr int64_t kMostElements = 1 << 23;
-// Of the terms of a sum, about so many are not zero. The sum is then exact in any type, and does
-// not saturate the function that follows.
-constexpr double kLiveTerms = 8;
 // A mask's -3.4e38 might overflow under a rewrite, which would leave the judge nothing to say.
 constexpr double kLargestScalar = 1024;
 
@@ -132,14 +129,6 @@ void set_outputs(graph::Program& program) {
   for (const Node& node : program.nodes) {
     const auto reads_it = [&](const Node& other) { return other.reads(node.results[0]); };
     if (std::ranges::none_of(program.nodes, reads_it)) program.outputs.push_back(node.results[0]);
-  }
-}
-
-void thin_out(Stream& random, Tensor& factor, int64_t terms) {
-  for (int64_t i = 0; i < factor.size(); ++i) {
-    if (random.chance(kLiveTerms / static_cast<double>(terms))) continue;
-    std::ranges::fill(factor.bytes().subspan(i * size_of(factor.dtype()), size_of(factor.dtype())),
-                      std::byte{});
   }
 }
 

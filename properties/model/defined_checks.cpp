@@ -95,6 +95,7 @@ Tensor draw_input(Draw& draw, const Definition::Instance& body, const std::strin
   Tensor tensor =
       draw_leaf(draw.data, needs,
                 draw.data.pick({Numbers::kWhole, Numbers::kWhole, Numbers::kQuarters}), form);
+  if (needs.terms > 0 && size_of(form.dtype) == 2) thin_out(draw.data, tensor, needs.terms);
   if (fill == Fill::kSpecial && is_free && draw.data.chance(0.6)) {
     graph::plant_specials(draw.data, tensor);
   }

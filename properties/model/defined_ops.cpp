@@ -66,17 +66,19 @@ graph::Program program_of(const Definition& definition, const Call& call) {
   }
   // A kernel need not take what only the body's broadcasting allows.
   const auto is_like = [&](const Example& known) {
-    std::map<int64_t, int64_t> extents{{1, 1}};
+    std::set<int64_t> free;
+    for (const IntList& set : known.free_extents) free.insert(set.begin(), set.end());
+    std::map<int64_t, int64_t> extents;
     for (size_t i = 0; i < known.inputs.size(); ++i) {
       const auto agree = [&](int64_t was, int64_t is) {
-        return extents.emplace(was, is).first->second == is;
+        return extents.emplace(was, free.contains(was) ? is : was).first->second == is;
       };
       if (!std::ranges::equal(known.inputs[i].shape, example.inputs[i].shape, agree)) return false;
     }
     return true;
   };
   require_specified(std::ranges::any_of(definition.examples, is_like),
-                    "the ranks and the equal extents are not those of any example of the op");
+                    "the shapes are not like those of any example of the op");
   graph::Program program = definition.instance(example).program;
   for (size_t i = 0; i < program.inputs.size(); ++i) {
     program.leaves[program.inputs[i]] = std::get<Tensor>(call.args[i].value);

@@ -26,6 +26,25 @@ const Value* kind_of_attribute(const Body& body, const std::string& name) {
   return nullptr;
 }
 
+// A body that cuts an axis at 32, whatever its extent, was written for one extent.
+bool cuts_at_a_constant(const Definition::Instance& one, const Definition::Instance& other) {
+  const auto [place, other_place] = std::ranges::mismatch(
+      one.program.nodes, other.program.nodes, [&](const graph::Node& was, const graph::Node& is) {
+        if (was.op != "slice" || is.op != "slice") return true;
+        const int64_t dim = std::get<int64_t>(was.attributes.at("dim"));
+        if (one.forms.at(was.tensors.at("x")).shape[dim] ==
+            other.forms.at(is.tensors.at("x")).shape.at(dim)) {
+          return true;
+        }
+        const auto stays = [&](const char* bound) {
+          return was.attributes.at(bound) == is.attributes.at(bound) &&
+                 std::get<int64_t>(was.attributes.at(bound)) > 1;
+        };
+        return !stays("start") && !stays("stop");
+      });
+  return place != one.program.nodes.end() && other_place != other.program.nodes.end();
+}
+
 }  // namespace
 
 Example Example::in(DType from, DType to) const {
@@ -65,14 +84,14 @@ Definition::Definition(std::shared_ptr<const OnnxFile> file, const OnnxFunction&
   std::erase_if(examples, [first = inputs](const Example& example) {
     return !std::ranges::equal(example.inputs, first, {}, &Form::dtype, &Form::dtype);
   });
-  for (Example& example : examples) {
-    try {
-      instance(example);
-    } catch (const InvalidInput& error) {
-      throw UserError(error.what());
-    }
-    example.free_extents = free_extents_of(example);
+  try {
+    bool is_even = true;
+    for (const Example& example : examples) is_even = !instance(example).splits_unevenly && is_even;
+    splits_evenly_ = is_even;
+  } catch (const InvalidInput& error) {
+    throw UserError(error.what());
   }
+  for (Example& example : examples) example.free_extents = free_extents_of(example);
 }
 
 void Definition::add_examples(const Import& graph) {
@@ -163,7 +182,7 @@ std::vector<IntList> Definition::free_extents_of(const Example& example) const {
       }
       Example changed = example;
       rescale(changed, example, set, divisor > 64 ? 16 : 3 * divisor);
-      if (!takes(changed)) continue;
+      if (!takes(changed) || cuts_at_a_constant(instance(example), instance(changed))) continue;
       taken |= members;
       sets.push_back(set);
     }
@@ -184,6 +203,8 @@ Definition::Instance Definition::instance(const Example& example) const {
                   source.name, source.op_type, source.why_unchecked);
   }
   require_valid(std::ranges::count(body.outputs, "") == 0, "nothing gives one of its outputs");
+  require_specified(!splits_evenly_ || !body.values.splits_unevenly,
+                    "an axis does not divide evenly");
   if (body.values.nodes.size() > kMostNodes) {
     throw UserError(fmt::format("it is past the limit of {} nodes", kMostNodes));
   }
@@ -200,7 +221,7 @@ Definition::Instance Definition::instance(const Example& example) const {
     // A real that was folded is still rounded by the backend.
     for (const std::string& name : node.results) program.leaves.erase(*given.insert(name).first);
   }
-  return {std::move(program), std::move(body.values.forms)};
+  return {std::move(program), std::move(body.values.forms), body.values.splits_unevenly};
 }
 
 bool Definition::takes(const Example& example) const {

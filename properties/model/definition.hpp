@@ -31,6 +31,7 @@ class Definition {
   struct Instance {
     graph::Program program;
     Forms forms;
+    bool splits_unevenly;
   };
   Instance instance(const Example& example) const;
   bool takes(const Example& example) const;
@@ -47,6 +48,7 @@ class Definition {
   std::vector<IntList> free_extents_of(const Example& example) const;
 
   std::shared_ptr<const OnnxFile> file_;
+  bool splits_evenly_ = false;  // in each example, so that a kernel may count on it
 };
 
 // With each extent of the set multiplied by `unit`, and divided by their greatest common divisor.

@@ -21,6 +21,8 @@ Names quotient(const Reading& at) {
                                            [](int64_t value) { return value < 0; }),
                   "opconform has no division of integers toward zero");
   }
+  const IntList rests = at.values.known.at(at.add("remainder", {at.in(0), at.in(1)})).integers();
+  if (std::ranges::count(rests, 0) < std::ssize(rests)) at.values.splits_unevenly = true;
   return {at.add("floor_divide", {at.in(0), at.in(1)})};
 }
 

@@ -50,6 +50,19 @@ Needs needs_of(const std::string& name, const std::vector<Node>& nodes, const Fo
   return needs;
 }
 
+void thin_out(Stream& random, Tensor& factor, int64_t terms) {
+  constexpr double kLiveTerms = 8;
+  for (int64_t i = 0; i < factor.size(); ++i) {
+    if (!random.chance(kLiveTerms / static_cast<double>(terms))) {
+      std::ranges::fill(
+          factor.bytes().subspan(i * size_of(factor.dtype()), size_of(factor.dtype())),
+          std::byte{});
+    } else if (size_of(factor.dtype()) == 2) {
+      factor.set_real(i, random.sign());
+    }
+  }
+}
+
 Tensor draw_leaf(Stream& random, const Needs& needs, Numbers usual, const Form& form) {
   if (needs.index_below == 0) {
     return draw_numbers(random, needs.sort.value_or(usual), form.dtype, form.shape);

@@ -18,6 +18,10 @@ Needs needs_of(const std::string& name, const std::vector<graph::Node>& nodes, c
 // Of the sort `usual`, unless it needs another.
 Tensor draw_leaf(Stream& random, const Needs& needs, graph::Numbers usual, const Form& form);
 
+// Leaves so few of a second factor's elements that its sums are exact in any type, and do not
+// saturate the function that follows.
+void thin_out(Stream& random, Tensor& factor, int64_t terms);
+
 // The terms in each sum of a matrix product or a convolution, and 0 for another node.
 int64_t terms_in_each(const graph::Node& node, const Forms& forms);
 

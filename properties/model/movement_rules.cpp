@@ -70,6 +70,7 @@ Names split(const Reading& at) {
   const int64_t count = std::ssize(at.operation.outputs);
   require_valid(count > 0 && count <= kMostPieces, "it has not 1 to {} outputs", kMostPieces);
   element_count(at.shape());
+  if (!at.list("split", 1) && at.shape()[dim] % count != 0) at.values.splits_unevenly = true;
   Names pieces;
   int64_t start = 0;
   for (const int64_t size :

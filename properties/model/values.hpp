@@ -24,6 +24,7 @@ class Values {
   std::vector<graph::Node> nodes;
   Forms forms;
   std::map<std::string, Tensor> known;
+  bool splits_unevenly = false;  // some axis or extent is divided, with a remainder
 
  private:
   bool fold(const graph::Node& node);

@@ -135,7 +135,7 @@ Conditions trigger_of(const Case& smallest, const Declaration& declaration) {
   };
   // An op whose axes all have letters has no lower rank.
   const std::string& axes = op.parameters[0].axes;
-  add_size("rank", std::max(kHighestPlainRank, std::ssize(axes)));
+  if (!op.is_users) add_size("rank", std::max(kHighestPlainRank, std::ssize(axes)));
   if (!add_size("n", kLongestPlain)) add_size("elements", kMostPlainElements);
   return narrowed_to(std::move(trigger), facts);
 }

@@ -155,6 +155,32 @@ def test_shapes_and_attributes_need_no_example(tmp_path, fault):
     assert run.status == int(fault != "none"), run.text
 
 
+@pytest.mark.parametrize(
+    "halves",
+    [
+        "a, b = Split<axis = -1, num_outputs = 2>(x)",
+        ints("z", 0) + ints("h", 4) + ints("e", 2**62) + ints("k", -1)
+        + "a = Slice(x, z, h, k) b = Slice(x, h, e, k)",
+    ],
+)  # fmt: skip
+def test_a_rotary_kernel_gets_only_rows_that_it_can_halve(tmp_path, halves):
+    rest = "n = Neg(b) r = Concat<axis = -1>(n, a) p = Mul(x, c) q = Mul(r, s) y = Add(p, q)"
+    save(tmp_path, f"rotary (x, c, s) => (y) {{ {halves} {rest} }}")
+    (tmp_path / "kernel.py").write_text("""
+import numpy as np
+
+class Backend:
+    dtypes = ["float32"]
+
+    def rotary(self, x, c, s):
+        a, b = np.split(x, 2, -1)
+        with np.errstate(all="ignore"):
+            return x * c + np.concatenate([-b, a], -1) * s
+""")
+    run = gate(tmp_path, "--backend", "kernel.py", "--effort", "quick")
+    assert (run.status, run.statuses()) == (0, {"pass"}), run.text
+
+
 def test_a_backend_without_the_op_does_not_conform(tmp_path):
     save(tmp_path, ADD_NORM)
     run = gate(tmp_path, "--backend", "cpu", "--op", "add_norm")

@@ -1,5 +1,7 @@
 #include "impl/variants/rewriting/value.hpp"
 
+#include "impl/variants/plain/tensor_ops.hpp"
+
 namespace opconform::impl::variants::rewriting {
 
 const Model& plain_kernels() {
@@ -11,7 +13,12 @@ Results Node::run(const Model& kernels) const {
   if (!kernels.validators.contains(call.op)) throw Unsupported("no op " + call.op);
   Request request = call;
   for (const auto& [name, operand] : operands) request.set(name.c_str(), operand->array);
-  return kernels.answer(request);
+  Results results = kernels.answer(request);
+  // A plain sum leaves its wrapping to the store, which a value inside a graph never meets.
+  for (Array& result : results) {
+    for (int64_t& element : result.integers) element = tensor_ops::wrapped(result.type, element);
+  }
+  return results;
 }
 
 // Out of line, since every rewrite would otherwise compile its own copy.

@@ -37,7 +37,7 @@ std::vector<Tensor> run_nodes(const Call& call, const std::function<void(Call&)>
   for (const Node& node : program.nodes) {
     Call part = call_of(node, [&](const Input&, const std::string& name) { return values[name]; });
     if (spoil) spoil(part);
-    values[node.results[0]] = op_named(node.op).evaluate(part, {})[0];
+    values[node.results[0]] = op_named(part.op).evaluate(part, {})[0];
   }
   std::vector<Tensor> outputs;
   for (const std::string& name : program.outputs) outputs.push_back(values[name]);
