@@ -16,13 +16,19 @@ def ints(name, *entries):
     return f"{name} = Constant<value_ints = {list(entries)}>() "
 
 
-# The shapes of the inputs a, b, c and so on, and nodes that give y. The first item may be an op set.
+# The shapes of the inputs a, b and c, and nodes that give y. The first item may be an op set.
 BODIES = {
     "gemm": ([[4, 3], [4, 5], [3, 5]], "y = Gemm<transA = 1, alpha = 0.5, beta = 2.0>(a, b, c)"),
     "dense": ([[3, 4], [5, 4], [5]], "y = Gemm<transB = 1>(a, b, c)"),
-    "same": ([[1, 2, 7, 6], [3, 2, 4, 4]], 'y = Conv<auto_pad = "SAME_LOWER", strides = [2, 1]>(a, b)'),
+    "same": (
+        [[1, 2, 7, 6], [3, 2, 4, 4]],
+        'y = Conv<auto_pad = "SAME_LOWER", strides = [2, 1]>(a, b)',
+    ),
     "uneven": ([[1, 2, 7]], "y = MaxPool<kernel_shape = [3], pads = [0, 2]>(a)"),
-    "spread": ([[1, 2, 5], [2, 3, 4]], "y = ConvTranspose<strides = [2], output_padding = [1]>(a, b)"),
+    "spread": (
+        [[1, 2, 5], [2, 3, 4]],
+        "y = ConvTranspose<strides = [2], output_padding = [1]>(a, b)",
+    ),
     "whole": ([[2, 3, 4, 5]], "p = GlobalAveragePool(a) q = GlobalMaxPool(a) y = Sum(p, q, p)"),
     "instance": ([[2, 3, 5], [3], [3]], "y = InstanceNormalization<epsilon = 0.5>(a, b, c)"),
     "layer": ([[2, 3, 5], [3, 5]], "y = LayerNormalization<axis = 1, epsilon = 0.5>(a, b)"),
@@ -30,10 +36,16 @@ BODIES = {
     "old_clip": (10, [[5]], "y = Clip<min = -1.0, max = 2.0>(a)"),
     "backward": (
         [[7, 5]],
-        ints("s", -2, 1) + ints("e", -100, 100) + ints("x", 0, -1) + ints("t", -2, 3)
+        ints("s", -2, 1)
+        + ints("e", -100, 100)
+        + ints("x", 0, -1)
+        + ints("t", -2, 3)
         + "y = Slice(a, s, e, x, t)",
     ),
-    "pieces": ([[3, 8]], "p, q, r = Split<axis = 1, num_outputs = 3>(a) y = Concat<axis = -1>(r, p, q, p)"),
+    "pieces": (
+        [[3, 8]],
+        "p, q, r = Split<axis = 1, num_outputs = 3>(a) y = Concat<axis = -1>(r, p, q, p)",
+    ),
     "table": ([[6, 3]], "i = Constant<value = int64[2, 2] {0, -1, 1, 1}>() y = Gather(a, i)"),
     "axes": (
         [[2, 1, 3]],
@@ -42,13 +54,16 @@ BODIES = {
     "margins": ([[2, 3]], ints("p", 1, 2) + ints("x", -1) + 'y = Pad(a, p, "", x)'),
     "halves": (
         [[3, 8]],
-        "s = Shape<start = -1>(a) " + ints("two", 2) + ints("z", 0) + ints("x", -1)
+        "s = Shape<start = -1>(a) "
+        + ints("two", 2)
+        + ints("z", 0)
+        + ints("x", -1)
         + "h = Div(s, two) y = Slice(a, z, h, x)",
     ),
     "hard": ([[9]], "p = HardSwish(a) q = HardSigmoid(a) r = LeakyRelu(a) y = Mean(p, q, r)"),
     "length": ([[3, 5]], ints("x", 1) + "y = ReduceL2<keepdims = 0>(a, x)"),
     "running": ([[3, 5]], "x = Constant<value_int = 1>() y = CumSum(a, x)"),
-}  # fmt: skip
+}
 
 # It runs the function itself, so each of our rules is held against onnxruntime's reading.
 RUNTIME = """
@@ -68,7 +83,8 @@ def method_for(function):
         model = helper.make_model(graph, ir_version=10, opset_imports=function.opset_import)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        return tuple(onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs))
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        return tuple(session.run(None, inputs))
     return method
 
 for name, function in FUNCTIONS.items():
@@ -97,7 +113,9 @@ def test_the_rules_agree_with_onnxruntime(tmp_path):
     graph = f"main ({', '.join(declared)}) => () {{ {' '.join(calls)} }}\n"
     onnx.save(onnx.parser.parse_model(HEAD + graph + "".join(functions)), tmp_path / "ops.onnx")
     (tmp_path / "runtime.py").write_text(RUNTIME)
-    run = gate(tmp_path, "--backend", "runtime.py", "--check", "*/example,*/exact", "--effort", "quick")
+    run = gate(
+        tmp_path, "--backend", "runtime.py", "--check", "*/example,*/exact", "--effort", "quick"
+    )
     assert (run.status, run.statuses()) == (0, {"pass"}), run.text
     assert len(run.checks) == 2 * len(BODIES)
 

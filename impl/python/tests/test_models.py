@@ -39,7 +39,9 @@ def gate(model, *flags):
 def test_each_node_is_checked_or_named(model):
     run = gate(model, "--dim", " Batch = 2 ", "--backend", "numpy")
     assert run.status == 0, run.text
-    assert set(run.checks) == {f"{op}/float32/model" for op in ("matmul", "mul", "softmax", "graph")}
+    assert set(run.checks) == {
+        f"{op}/float32/model" for op in ("matmul", "mul", "softmax", "graph")
+    }
     assert run.statuses() == {"pass"}
     assert "3 nodes of the model NOT CHECKED" in run.text.splitlines()[-1]
     assert "1 LRN node, as opconform has no such op: local" in run.text
@@ -153,7 +155,9 @@ def test_shards_of_other_extents_do_not_merge(model):
     for shard in (1, 2):
         gate(model, "--dim", f"batch={shard + 1}", "--shard", f"{shard}/2")
         (model.parent / "report.json").rename(model.parent / f"{shard}.json")
-    digests = {json.loads(path.read_text())["plan"]["digest"] for path in model.parent.glob("?.json")}
+    digests = {
+        json.loads(path.read_text())["plan"]["digest"] for path in model.parent.glob("?.json")
+    }
     assert len(digests) == 2
 
 
