@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <regex>
 #include <sstream>
 
 #include "golden/files.hpp"
@@ -105,11 +104,11 @@ void add_sources(const fs::path& folder, const fs::path& file,
   const std::string name = file.lexically_relative(folder);
   if (file.extension() != ".py" || !fs::exists(file) || sources.contains(name)) return;
   std::istringstream lines(sources[name] = read_file(file, kMaxSourceBytes));
-  static const std::regex import(R"(^\s*(?:from|import) (\w+))");
-  std::smatch found;
-  for (std::string line; std::getline(lines, line);) {
-    if (!std::regex_search(line, found, import)) continue;
-    const fs::path module = folder / found.str(1);
+  for (std::string line; std::getline(lines >> std::ws, line);) {
+    if (!line.starts_with("from ") && !line.starts_with("import ")) continue;
+    const size_t start = line.find(' ') + 1;
+    const fs::path module = folder / line.substr(start, line.find_first_of(" .,", start) - start);
+    if (!module.has_filename()) continue;
     add_sources(folder, module.string() + ".py", sources);
     if (!fs::is_directory(module)) continue;
     for (const auto& entry : fs::recursive_directory_iterator(module)) {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -60,8 +61,8 @@ class _Judges:
         judge.kill()
         return judge.communicate()[1]
 
-    def ask(self, flags: list[str], gate: bytes, line: bytes) -> dict[str, Any]:
-        key = (*flags, gate)
+    def ask(self, flags: list[str], digests: list[bytes], line: bytes) -> dict[str, Any]:
+        key = (*flags, *digests)
         with self._lock:
             pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
             # In a session of its own, it outlives the Ctrl-C that stops a notebook's cell.
@@ -90,6 +91,14 @@ atexit.register(_judges.close)
 os.register_at_fork(after_in_child=_judges.forget)
 
 
+def _digests(files: list[str]) -> list[bytes]:
+    """An edited file needs a new judge."""
+    try:
+        return [hashlib.sha256(Path(file).read_bytes()).digest() for file in files]
+    except OSError as error:
+        raise UsageError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
 def _case_line(op: str, args: Mapping[str, Any], outputs: Any) -> bytes:
     # Here, so that the command and the pytest plugin start without NumPy.
     from ._tensors import argument_entry, tensor_entry
@@ -116,19 +125,19 @@ def assert_conforms(
     *,
     profile: str | None = None,
     gate: PathLike | None = None,
+    define: PathLike | Sequence[PathLike] | None = None,
 ) -> Verdict:
     """Raises NonconformingError unless `outputs` are right for `op` on `args`.
 
     `outputs` is a tensor, or a tuple of them in the op's order. The contract is `ieee`, or that of
-    `profile` or of the gate file, with the keys of `contract` set over it. Raises UsageError for a
-    call that is not one of the op's.
+    `profile` or of the gate file, with the keys of `contract` set over it. `define` names ONNX
+    files whose functions are ops. Raises UsageError for a call that is not one of the op's.
     """
     __tracebackhide__ = True
     rules = _program.contract_rules(contract)
-    flags = _program.flags(gate=gate, profile=profile, contract=rules)
-    # An edited gate file needs a new judge.
-    settings = b"" if gate is None else Path(gate).read_bytes()
-    answer = _judges.ask(flags, settings, _case_line(op, args, outputs))
+    flags = _program.flags(gate=gate, define=define, profile=profile, contract=rules)
+    files = _program.flags(gate=gate, define=define)[1::2]
+    answer = _judges.ask(flags, _digests(files), _case_line(op, args, outputs))
     if "error" in answer:
         # The caller never saw the line that the place refers to.
         raise UsageError(re.sub(r"^case:\d+:\d+: (calls\[0\]\.?:? ?)?", "", answer["error"]))
