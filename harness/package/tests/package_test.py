@@ -7,10 +7,9 @@ import tarfile
 import unittest
 from pathlib import Path
 
-from vendor_support import BUILD, SOURCE, Workplace, code_block
+from vendor_support import BUILD, C_FAULT, SOURCE, Workplace, code_block
 
 GUIDE = "getting-started.md"
-C_FAULT = ("backend.c", "s < splines;", "s < splines && s < 4;")
 
 
 class Story(Workplace):
@@ -149,18 +148,6 @@ class GoogleTest(Workplace):
 
 
 class FetchContent(Workplace):
-    def repository(self):
-        """The working tree as one commit, so that the test needs no history and sees every edit."""
-        self.here = self.root / "repository"
-        shutil.copytree(SOURCE, self.here, ignore=shutil.ignore_patterns(".*", "build", "build-*"))
-        self.sh("git", "init", "--initial-branch=main")
-        self.sh("git", "add", ".")
-        self.sh(
-            "git", "-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "-m1"
-        )
-        repository, self.here = self.here, self.root
-        return repository.as_uri()
-
     def test_builds_the_gate_and_nothing_else(self):
         url = self.repository()
         self.init("c")

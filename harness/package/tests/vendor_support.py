@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -10,6 +11,7 @@ from pathlib import Path
 
 BUILD = Path.cwd()
 SOURCE = Path(__file__).resolve().parents[3]
+C_FAULT = ("backend.c", "s < splines;", "s < splines && s < 4;")
 
 
 def code_block(page, language, holding):
@@ -36,6 +38,18 @@ class Workplace(unittest.TestCase):
     def install(self):
         self.sh("cmake", "--install", BUILD, "--prefix", self.root / "first")
         self.use((self.root / "first").rename(self.root / "moved here"))
+
+    def repository(self):
+        """The working tree as one commit, so that the test needs no history and sees every edit."""
+        self.here = self.root / "repository"
+        shutil.copytree(SOURCE, self.here, ignore=shutil.ignore_patterns(".*", "build", "build-*"))
+        self.sh("git", "init", "--initial-branch=main")
+        self.sh("git", "add", ".")
+        self.sh(
+            "git", "-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "-m1"
+        )
+        repository, self.here = self.here, self.root
+        return repository.as_uri()
 
     def init(self, language):
         printed = self.sh("opconform", "init", language, "mine")
