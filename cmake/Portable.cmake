@@ -15,10 +15,13 @@ target_compile_definitions(opconform_newer_glibc PRIVATE _GNU_SOURCE)
 # Since glibc 2.34 these two are part of libc, so the host's libraries do not name them.
 target_link_libraries(opconform_newer_glibc PUBLIC -Wl,--push-state,--no-as-needed,-lpthread,-ldl,--pop-state)
 install(TARGETS opconform_newer_glibc LIBRARY DESTINATION ${OPCONFORM_CARRIED_DIR})
-link_libraries($<BUILD_INTERFACE:opconform_newer_glibc>)
 
 # After every other rule of installation.
 function(opconform_install_carried_libraries)
+  get_property(modules GLOBAL PROPERTY OPCONFORM_MODULES)
+  foreach(target opconform opconform_worker_host opconform_variants ${modules})
+    target_link_libraries(${target} PRIVATE opconform_newer_glibc)
+  endforeach()
   install(FILES ${DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION include/dlpack)
   install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
                   \"${Python3_EXECUTABLE}\" -B \"${portable_dir}/carry.py\"
