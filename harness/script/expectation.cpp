@@ -85,9 +85,9 @@ std::optional<std::vector<ExpectedResult>> results_of(const Call& call, const Co
   std::vector<ExpectedResult> results;
   for (size_t r = 0; r < by_route[0].size(); ++r) {
     const Enclosure& first = by_route[0][r];
-    const bool is_named = by_route[0].size() == op.results.size();
+    const bool is_named = by_route[0].size() == op.results.size() && op.results[r] != "outputs";
     ExpectedResult& result = results.emplace_back(ExpectedResult{
-        is_named ? op.results[r] : fmt::format("output {}", r + 1), first.dtype(), first.shape()});
+        is_named ? op.results[r] : fmt::format("outputs[{}]", r), first.dtype(), first.shape()});
     if (!first.first_rows().empty()) result.shape[0] = std::ssize(first.first_rows()) - 1;
     if (result.shape != first.shape() || (has_ties && r > 0)) continue;
     Routes routes;

@@ -43,7 +43,8 @@ class Result:
         wrong = np.argwhere(~fits)
         if len(wrong):
             at = tuple(wrong[0].tolist())
-            expected = f"{low[at]} to {high[at]}" if low[at] < high[at] else f"exactly {low[at]}"
+            least, most = low[at] + 0, high[at] + 0  # a range does not tell -0.0 from 0.0
+            expected = f"{least} to {most}" if least < most else f"exactly {least}"
             raise Defect(
                 f"{self.name}{list(at) or ''} = {values[at]}, expected {expected}   "
                 f"({len(wrong)} of {values.size} elements wrong)"
@@ -95,8 +96,11 @@ def require_equal(later: Output, earlier: Output, what: str) -> None:
     """`later` may have fewer rows."""
     values = later.values()
     expected = earlier.values()[tuple(slice(extent) for extent in values.shape)]
-    if not np.array_equal(values, expected, equal_nan=True):
-        raise Defect(f"{what}:\n{values}\nafter\n{expected}")
+    if values.shape != expected.shape:
+        raise Defect(f"{what}: the shape is {list(values.shape)}, after {list(expected.shape)}")
+    for place in np.argwhere((values != expected) & ~(np.isnan(values) & np.isnan(expected))):
+        at = tuple(place.tolist())
+        raise Defect(f"{what}: element {list(at)} is {values[at]}, after {expected[at]}")
 
 
 @dataclass
@@ -111,16 +115,17 @@ class Case:
 
     def check(self, answers: list[list[Output]]) -> None:
         """What the calls' results must keep together."""
-        if self.law in ("repeatable", "batch_invariant"):
+        knows_law = self.law in ("repeatable", "batch_invariant")
+        if knows_law:
             first_of: dict[str, list[Output]] = {}
             for number, (call, outputs) in enumerate(zip(self.calls, answers), 1):
                 if call.is_judged:
                     key = repr(call) if self.law == "repeatable" else "the whole batch"
                     for later, earlier in zip(outputs, first_of.setdefault(key, outputs)):
                         require_equal(later, earlier, f"call {number} is not {self.law}")
-        elif self.rejected is not None:
+        if self.rejected is not None:
             found = digest([output for outputs in answers for output in outputs])
             if found == self.rejected:
                 raise Defect(f"the results are the same as those that were rejected: {self.why}")
-            if found != self.accepted:
+            if found != self.accepted and not knows_law:
                 raise CannotTell("the results have changed; `opconform replay` can judge them")
