@@ -87,7 +87,8 @@ class CommandLine : public Parser {
              }
              request_.flags.options[key] = trimmed(text.substr(equals + 1));
            });
-    setting("--python", "EXE", "The interpreter of a Python backend (default: the wheel's, or python3)", "python");
+    setting("--python", "EXE",
+            "The interpreter of a Python backend (default: the wheel's, or python3)", "python");
     setting("--launcher", "COMMAND", "Start the worker behind this: an emulator or a remote shell",
             "launcher");
     setting("--worker", "PATH", "The worker's program, or a Python backend's worker script",
