@@ -62,7 +62,7 @@ def free_memory(root: Path = Path("/")) -> int:
     for line, mount, limit, usage, cache in HIERARCHIES:
         for name in re.findall(f"{line}/(.*)", text_of(root / "proc/self/cgroup")):
             # Any ancestor may set the limit. In a container the group is the mount itself.
-            for group in Path(name), *Path(name).parents:
+            for group in (Path(name), *Path(name).parents):
                 folder = root / mount / group
                 used = number_in(folder / usage, "", 0)
                 used -= min(used, number_in(folder / "memory.stat", cache, 0))

@@ -102,7 +102,7 @@ class Linker {
         !fits(longer, most_products)) {
       return false;
     }
-    chain = std::move(longer);
+    chain.insert(place);
     for (const size_t source : sources_of(place)) {
       if (!chain.contains(source) && values_.is_fixed(values_.nodes[source].results[0])) {
         join(source, chain, most_products);

@@ -47,7 +47,8 @@ def start(arguments: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
 
 
 def error_for(status: int, printed: bytes) -> Exception:
-    text = printed.decode(errors="replace").strip() or f"opconform ended with status {status}"
+    ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+    text = printed.decode(errors="replace").strip() or f"opconform {ending}"
     return UsageError(text) if status == BAD_USAGE else CouldNotRunError(text)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import ctypes
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,10 @@ def _from_dlpack(value: Any) -> dict[str, Any]:
     if hasattr(value, "resolve_neg"):
         # torch exports nothing that needs a gradient, and drops the sign of a negated view.
         value = value.detach().resolve_neg().cpu()
+        # Nor, in 2.7, a float8 tensor.
+        name = str(value.dtype).replace("torch.", "")
+        if name.startswith("float8"):
+            return {**_from_dlpack(value.view(sys.modules["torch"].uint8)), "dtype": name}
     is_here = value.__dlpack_device__()[0] == _CPU
     capsule = value.__dlpack__() if is_here else value.__dlpack__(dl_device=(_CPU, 0))
     tensor = _pointer_in(capsule, b"dltensor").contents

@@ -44,15 +44,15 @@ def test_run_passes_its_keywords_on():
     report = opconform.run(
         Path(opconform.prefix(), "lib/opconform/variants.so"),
         options={"variant": "reduce_max.starts_from_zero"},
-        checks=["reduce_m??/float32/golden"],
+        checks=["reduce_m??/float32/short"],
         contract={"ops": {"reduce_min": {"subnormals": "flush"}}},
         seed=7,
         failures="kept here",
         flags=["--junit", "junit.xml"],
     )
-    assert [check.name for check in report.failures] == ["reduce_max/float32/golden"]
+    assert [check.name for check in report.failures] == ["reduce_max/float32/short"]
     assert report.failures[0].case_file.startswith("kept here/")
-    assert report["Reduce_Min/float32/golden"].status == "pass"
+    assert report["Reduce_Min/float32/short"].status == "pass"
     assert report.json["departures"] == {"subnormals=flush": ["reduce_min"]}
     assert report.seed == 7 and Path("junit.xml").exists()
 
@@ -74,7 +74,7 @@ def test_run_raises_where_there_is_no_verdict(keywords, error, words):
 
 def test_a_failure_names_the_element_and_the_contract_that_admits_it():
     with pytest.raises(NonconformingError, match=r"out\[0\] = 2048, expected") as caught:
-        assert_conforms("reduce_sum", ONES, STALLED)
+        assert_conforms("reduce_sum", {**ONES, "x": ONES["x"][:2050]}, STALLED)
     assert "accumulate=storage" in caught.value.verdict.conforms_under
 
 
@@ -108,7 +108,7 @@ def test_views_are_read_by_their_values(wrap):
 
 def test_several_outputs_and_none_of_the_elements():
     x = np.float32([3, 1, 2])
-    args = {"x": x, "dim": np.int64(0), "descending": False}
+    args = {"x": x, "dim": np.int64(0), "descending": False, "stable": True}
     assert_conforms("sort", args, (np.sort(x), np.argsort(x)))
     with pytest.raises(NonconformingError):
         assert_conforms("sort", args, np.sort(x))
@@ -119,7 +119,7 @@ def test_several_outputs_and_none_of_the_elements():
     ("op", "args", "keywords", "words"),
     [
         ("reduce_summ", ONES, {}, "reduce_summ"),
-        ("reduce_sum", {**ONES, "axis": 0}, {}, "axis"),
+        ("reduce_sum", {**ONES, "axis": 0}, {}, "^args.*axis"),
         ("reduce_sum", {**ONES, "dims": [5]}, {}, "invalid"),
         ("reduce_sum", {**ONES, "x": np.ones(2, np.complex64)}, {}, "complex64"),
         ("reduce_sum", ONES, {"contract": {"tolerance": 0.1}}, "tolerance"),

@@ -18,7 +18,7 @@ class TestWheel(WheelWorkplace):
         self.assertIn("CONFORMS", self.sh("opconform", "run"))
 
     def test_from_init_to_a_script(self):
-        self.init("python")
+        self.start_quick_gate()
         self.assertRegex(self.sh("pytest", "-q"), r"\n\d+ passed")
         self.edit(*PYTHON_FAULT)
         red = self.sh("pytest", "-x", status=1)
@@ -81,7 +81,7 @@ class TestArchive(WheelWorkplace):
 class TestSource(WheelWorkplace):
     def test_pip_installs_a_git_url(self):
         url = self.repository()
-        self.sh(sys.executable, "-m", "venv", "--without-pip", "theirs")
+        self.sh(PACKAGING / "bin/python", "-m", "venv", "--without-pip", "theirs")
         # Seen from a build folder at its top, pip's clone is the same to ccache as the checkout.
         self.environment.update(TMPDIR=str(self.root), CCACHE_BASEDIR=str(self.root))
         self.environment.update(CC="cc", CXX="c++")
