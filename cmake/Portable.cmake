@@ -11,7 +11,6 @@ add_link_options(--sysroot=${OPCONFORM_SYSROOT} -B${OPCONFORM_SYSROOT}/usr/lib64
 
 add_library(opconform_newer_glibc SHARED ${portable_dir}/newer_glibc.c)
 set_target_properties(opconform_newer_glibc PROPERTIES OUTPUT_NAME newer-glibc-opconform)
-target_compile_definitions(opconform_newer_glibc PRIVATE _GNU_SOURCE)
 # Since glibc 2.34 these two are part of libc, so the host's libraries do not name them.
 target_link_libraries(opconform_newer_glibc PUBLIC -Wl,--push-state,--no-as-needed,-lpthread,-ldl,--pop-state)
 install(TARGETS opconform_newer_glibc LIBRARY DESTINATION ${OPCONFORM_CARRIED_DIR})

@@ -71,6 +71,7 @@ Report run_checks(const Request& request, const Schedule& schedule, std::unique_
               if (pass.shows_progress) progress.add(check);
             });
   progress.clear();
+  records.add(report);
   return report;
 }
 

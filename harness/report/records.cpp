@@ -15,7 +15,11 @@ Records::Records(const std::string& path, const Report& report) {
   require_writable({path});
   file_.open(path);
   if (!file_) throw UserError("cannot write " + path);
-  write(to_json(report));
+  add(report);
+}
+
+void Records::add(const Report& report) {
+  if (file_.is_open()) write(to_json(report));
 }
 
 void Records::add(const CheckRecord& check) {

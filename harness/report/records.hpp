@@ -7,12 +7,13 @@
 
 namespace opconform {
 
-// A line of JSON for the report before its first check, and then one for each check.
+// A line of JSON for the report before its first check, one for each check, and one for the whole.
 class Records {
  public:
   // Without a path it writes nothing. Throws UserError if the file is there, or cannot be made.
   Records(const std::string& path, const Report& report);
   void add(const CheckRecord& check);
+  void add(const Report& report);
 
  private:
   void write(std::string json);

@@ -59,7 +59,9 @@ def is_too_new(version: str) -> bool:
 
 def superseded_symbols(libraries: dict[str, Path]) -> set[str]:
     """Asked for without a version, these would be given their first, and not their latest."""
-    listing = subprocess.check_output(["nm", "-D", "--defined-only", *libraries.values()], text=True)
+    listing = subprocess.check_output(
+        ["nm", "-D", "--defined-only", *libraries.values()], text=True
+    )
     return set(re.findall(r" (\w+)@(?:GLIBCXX_3\.4|CXXABI_1\.3)$", listing, re.MULTILINE))
 
 

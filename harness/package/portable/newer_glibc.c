@@ -1,4 +1,5 @@
 /* What code that was compiled on Debian 12 expects of glibc, and version 2.28 does not export. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>

@@ -9,7 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from .tensors import GUARD_BYTES, Defect, Guarded, Input, Output, Placed, Refused, SameAs, Unsigned, Unsupported, held_as
+from .tensors import (
+    GUARD_BYTES,
+    Defect,
+    Guarded,
+    Input,
+    Output,
+    Placed,
+    Refused,
+    SameAs,
+    Unsigned,
+    Unsupported,
+    held_as,
+)
 
 # DLPack's code and bits, and what an output holds until it is written.
 C_TYPES = {
@@ -100,7 +112,7 @@ class CBackend:
         self.message = (message or b"").decode(errors="replace")
 
     def allocate(self, size: int, filler: int) -> Guarded:
-        """A call gets the addresses that the call before it had, as far as they are large enough."""
+        """A call gets the addresses of the call before it, as far as they are large enough."""
         needed = size + 2 * GUARD_BYTES + ALIGNMENT
         if self.used == len(self.buffers) or self.buffers[self.used].size < needed:
             self.buffers[self.used : self.used + 1] = [np.empty(max(needed, 1 << 16), np.uint8)]
@@ -120,7 +132,9 @@ class CBackend:
             elif isinstance(value, SameAs):
                 tensors[name] = tensors[value.name]
             is_tensor = name in tensors
-            fields = {"kind": 1, "tensor": c.pointer(tensors[name])} if is_tensor else c_fields(value)
+            fields = (
+                {"kind": 1, "tensor": c.pointer(tensors[name])} if is_tensor else c_fields(value)
+            )
             c_args.append(c.pointer(CArg(c.sizeof(CArg), name.encode(), **fields)))
         added: list[Any] = []
 
@@ -145,7 +159,7 @@ class CBackend:
         call = CCall(c.sizeof(CCall), op.encode(), listed, len(c_args), *callbacks)
         status = self.opened.contents.run(self.opened.contents.state, c.byref(call))
         outputs = []
-        for number, (dtype, bits, memory, _) in enumerate(filter(None, added), 1):
+        for number, (dtype, bits, memory, _) in enumerate([one for one in added if one], 1):
             memory.check(f"output {number}")
             untouched = bits == bits.dtype.type(C_TYPES[dtype][2] ^ flip)
             outputs.append((Output(dtype, bits.view(held_as(dtype)).copy()), untouched))

@@ -56,7 +56,9 @@ class Scripts(unittest.TestCase):
     def failure(self, check, backend, *flags):
         command = [BUILD / "bin/opconform", "run", "--check", check, "--backend", backend, *flags]
         command += ["--opset", "2", "--effort", "quick", "--fail-fast", "--json", "report.json"]
-        done = subprocess.run([*command, "--python", sys.executable], cwd=self.here, capture_output=True)
+        done = subprocess.run(
+            [*command, "--python", sys.executable], cwd=self.here, capture_output=True
+        )
         self.assertEqual(done.returncode, 1, done.stdout + done.stderr)
         return json.loads((self.here / "report.json").read_text())["checks"][0]
 
@@ -64,7 +66,9 @@ class Scripts(unittest.TestCase):
         return self.here / self.failure(*words)["script"]
 
     def run_script(self, status, *words):
-        done = subprocess.run([sys.executable, "-I", *words], cwd="/", capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-I", *words], cwd="/", capture_output=True, text=True
+        )
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout
 

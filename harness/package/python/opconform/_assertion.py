@@ -140,7 +140,9 @@ def assert_conforms(
     answer = _judges.ask(flags, _digests(files), _case_line(op, args, outputs))
     if "error" in answer:
         # The caller never saw the line that the place refers to.
-        raise UsageError(re.sub(r"^case: line \d+, column \d+: (calls\[0\]\.?:? ?)?", "", answer["error"]))
+        raise UsageError(
+            re.sub(r"^case: line \d+, column \d+: (calls\[0\]\.?:? ?)?", "", answer["error"])
+        )
     verdict = Verdict(**answer)
     if verdict.status == "inconclusive":
         why = "; ".join(verdict.lines) or "under this contract, no output could have been rejected"

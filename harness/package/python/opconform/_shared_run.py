@@ -54,7 +54,6 @@ class SharedRun:
 
     def start(self, more: Sequence[str]) -> None:
         """Does nothing if another process has."""
-        files = _program.flags(records=self._records, json=self._folder / "report.json")
         with self._alone():
             if self._log.exists():
                 return
@@ -62,7 +61,7 @@ class SharedRun:
                 # The lock goes with the open file, and so lasts as long as the program does.
                 fcntl.flock(log, fcntl.LOCK_EX)
                 self._child = _program.start(
-                    ["run", *self._flags, *more, *files],
+                    ["run", *self._flags, *more, "--records", str(self._records)],
                     cwd=self._cwd,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
@@ -95,11 +94,13 @@ class SharedRun:
                 if not line.endswith(b"\n"):
                     return
                 self._bytes_read += len(line)
-                if self._opening is None:
-                    self._opening = Report.of(json.loads(line))
+                record = json.loads(line)
+                if "verdict" not in record:
+                    self._checks[record["name"]] = Check.of(record)
+                elif self._opening is None:
+                    self._opening = Report.of(record)
                 else:
-                    check = Check.of(json.loads(line))
-                    self._checks[check.name] = check
+                    self._closing = Report.of(record)
 
     def check(self, name: str) -> Check:
         """Waits for it. Raises CouldNotRunError if the run ends without it."""
@@ -120,12 +121,10 @@ class SharedRun:
 
     def closing(self) -> Report:
         """Waits for the whole report."""
-        while self._closing is None:
-            if not self._has_ended():
-                time.sleep(_POLL_SECONDS)
-            elif (self._folder / "report.json").exists():
-                self._closing = Report.load(self._folder / "report.json")
-            else:
-                printed = self._log.read_text(errors="replace")
-                raise CouldNotRunError(f"opconform ended without a report\n{printed}")
+        while not self._has_ended():
+            time.sleep(_POLL_SECONDS)
+        self._read_records()
+        if self._closing is None:
+            printed = self._log.read_text(errors="replace")
+            raise CouldNotRunError(f"opconform ended without a report\n{printed}")
         return self._closing

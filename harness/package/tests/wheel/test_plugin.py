@@ -27,7 +27,9 @@ class TestPlugin(WheelWorkplace):
 
     def test_xdist_gives_the_commands_results(self):
         self.edit(*PYTHON_FAULT)
-        self.sh("opconform", "run", "--gate", "gate.toml", FEW_CHECKS, "--json=report.json", status=1)
+        self.sh(
+            "opconform", "run", "--gate", "gate.toml", FEW_CHECKS, "--json=report.json", status=1
+        )
         named = {"pass": "passed", "fail": "failure", "inconclusive": "skipped"}
         checks = self.read_json("report.json")["checks"]
         expected = {check["name"]: named[check["status"]] for check in checks}
@@ -49,12 +51,16 @@ class TestPlugin(WheelWorkplace):
         self.assertIn("ticket 7", self.printed)
 
     def test_the_waivers_that_waive_writes_are_strict_too(self):
-        self.edit("backend.py", "return out.astype(x.dtype)", "return np.nan_to_num(out).astype(x.dtype)")
+        self.edit(
+            "backend.py", "return out.astype(x.dtype)", "return np.nan_to_num(out).astype(x.dtype)"
+        )
         self.sh("opconform", "waive", "--gate", "gate.toml", FEW_CHECKS)
         outcomes = self.outcomes(f"--opconform={FEW_CHECKS}")
         waived = {name for name, outcome in outcomes.items() if outcome == "xfail"}
         self.edit("backend.py", "np.nan_to_num(out)", "out")
-        self.assertEqual(self.outcomes(f"gate.toml::{min(waived)}", status=1)[min(waived)], "failure")
+        self.assertEqual(
+            self.outcomes(f"gate.toml::{min(waived)}", status=1)[min(waived)], "failure"
+        )
         self.assertIn("no longer fails", self.printed)
 
     def test_the_verdict_has_what_belongs_to_no_check(self):
