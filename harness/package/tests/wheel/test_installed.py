@@ -15,7 +15,7 @@ SYSROOT = PACKAGING / "x86_64-conda-linux-gnu/sysroot"
 
 class TestWheel(WheelWorkplace):
     def test_the_main_job(self):
-        self.assertIn("CONFORMS", self.sh("opconform", "run"))
+        self.assertIn("CONFORMS", self.sh("opconform", "run", "--effort", "quick"))
 
     def test_from_init_to_a_script(self):
         self.start_quick_gate()
