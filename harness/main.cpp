@@ -87,7 +87,8 @@ class CommandLine : public Parser {
              }
              request_.flags.options[key] = trimmed(text.substr(equals + 1));
            });
-    setting("--python", "EXE", "The interpreter of a Python backend (default: python3)", "python");
+    setting("--python", "EXE",
+            "The interpreter of a Python backend (default: the wheel's, or python3)", "python");
     setting("--launcher", "COMMAND", "Start the worker behind this: an emulator or a remote shell",
             "launcher");
     setting("--worker", "PATH", "The worker's program, or a Python backend's worker script",
@@ -130,7 +131,7 @@ class CommandLine : public Parser {
 
   void large_option() {
     flag("--large",
-         "Add the kind `large`: tensors past 2^32 elements, in up to 10 GiB\nof memory, and every "
+         "Add the kind `large`: tensors past 2^32 elements, in about 10 GiB\nof memory, and every "
          "float32 input of each function",
          request_.large);
   }
@@ -246,7 +247,7 @@ class CommandLine : public Parser {
   void add_compare() {
     command("compare", "List what broke, what was mended and whose error grew between two reports",
             "  opconform compare main.json branch.json --markdown comment.md\n\n"
-            "Exit status: 1 if a check that passed no longer does, and otherwise 0.",
+            "Exit status: 1 if a check broke, or one that passed has vanished; otherwise 0.",
             [this] { return compare_reports(old_report_, new_report_, markdown_); });
     command_->add_option("OLD", old_report_, "The earlier JSON report")->type_name("")->required();
     command_->add_option("NEW", new_report_, "The later one")->type_name("")->required();

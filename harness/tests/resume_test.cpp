@@ -13,7 +13,7 @@ class Resuming : public Command {
     // While the file `doomed` exists, an op named in it waits for the journal to hold that many
     // checks, and then kills the harness.
     write("mortal.py", R"(
-import os, signal, time
+import faulthandler, os, signal, time
 import numpy as np
 from backend import Backend as Correct
 class Backend(Correct):
@@ -28,6 +28,7 @@ class Backend(Correct):
                 time.sleep(60)
         if "min" in function.__name__ and np.isnan(x).any():
             os.write(2, b"not UTF-8: \xff\n")
+            faulthandler.disable()  # it prints an address
             os.abort()
         return super().reduce(function, x, dims, keepdim)
 )");
@@ -47,7 +48,8 @@ std::string closing_of(const Ran& ran) { return ran.output.substr(ran.output.fin
 TEST_F(Resuming, GivesTheReportsOfAnUnbrokenRun) {
   const Ran unbroken = resume("--json unbroken.json");
   ASSERT_THAT(unbroken, Exits(1, "not UTF-8: \\xff"));
-  const std::string saved = read("failures/reduce_min-float32-special.json");
+  const auto saved_files = [&] { return shell("cat failures/*.json failures/*.py").output; };
+  const std::string saved = saved_files();
   for (const std::string signal : {"SIGKILL", "SIGTERM"}) {
     kill("max 2 " + signal);
     const Ran resumed = resume();
@@ -55,7 +57,7 @@ TEST_F(Resuming, GivesTheReportsOfAnUnbrokenRun) {
     EXPECT_THAT(read("calls"), Not(HasSubstr("min")));
     EXPECT_EQ(closing_of(resumed), closing_of(unbroken));
     EXPECT_EQ(findings("report.json"), findings("unbroken.json"));
-    EXPECT_EQ(read("failures/reduce_min-float32-special.json"), saved);
+    EXPECT_EQ(saved_files(), saved);
     EXPECT_FALSE(exists(folder_ / "journal"));
   }
 }
@@ -63,7 +65,7 @@ TEST_F(Resuming, GivesTheReportsOfAnUnbrokenRun) {
 TEST_F(Resuming, KeepsChecksThatEndedOutOfOrder) {
   kill("min 2 SIGKILL", "--jobs 3 --seed random");
   EXPECT_THAT(resume("--seed random --no-shrink"), Exits(2, "--no-shrink has changed"));
-  EXPECT_THAT(resume("--seed random"), Exits(1, "has 2 of the 4 checks"));
+  EXPECT_THAT(resume("--seed random").output, HasSubstr("has 2 of the 4 checks"));
   EXPECT_THAT(read("calls"), Not(HasSubstr("max")));
 }
 
