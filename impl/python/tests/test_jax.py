@@ -32,9 +32,10 @@ def test_a_compiler_that_is_turned_off_fails_the_load():
         Backend()
 
 
-def test_the_maximum_of_4096_values_drops_a_nan():
-    assert np.isnan(jitted(jnp.max, [np.nan] + [0] * 4094))
-    assert jitted(jnp.max, [np.nan] + [0] * 4095) == 0
+@pytest.mark.parametrize("extreme", [jnp.max, jnp.min])
+def test_an_extreme_of_4096_values_drops_a_nan(extreme):
+    assert np.isnan(jitted(extreme, [np.nan] + [0] * 4094))
+    assert jitted(extreme, [np.nan] + [0] * 4095) == 0
 
 
 def test_a_16_bit_dtype_becomes_the_accumulators():
