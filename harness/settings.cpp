@@ -89,7 +89,7 @@ void Settings::set(const std::string& key, const std::string& value) {
       if (equals == std::string::npos) {
         throw UserError(fmt::format("expected NAME=N, not '{}'", binding));
       }
-      dims[trimmed(binding.substr(0, equals))] = count_from(binding.substr(equals + 1), 1);
+      dims[trimmed(binding.substr(0, equals))] = count_from(binding.substr(equals + 1), 0);
     }
   }
   if (key == "contract") {

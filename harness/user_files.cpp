@@ -54,14 +54,16 @@ void define_ops_in(const std::string& path) {
 
 std::vector<Notice> notices_of(const model::Model& model, const std::vector<Check>& plan) {
   std::vector<Notice> notices{summary_of(model)};
-  std::set<std::string> unchecked;
+  int64_t in_gaps = 0;
+  // One node may have become calls of several ops.
+  std::set<std::string> unselected;
   const auto add = [&](const std::string& what, const std::string& why, const auto& nodes) {
-    unchecked.insert(nodes.begin(), nodes.end());
     notices.push_back({"unchecked nodes", "",
                        fmt::format("NOT CHECKED: {}, as {}: {}", what, why, listed(nodes))});
   };
   for (const model::Gap& gap : model.gaps) {
     add(counted(std::ssize(gap.nodes), gap.op_type + " node"), gap.reason, gap.nodes);
+    in_gaps += std::ssize(gap.nodes);
   }
   for (const model::Part& part : model.parts) {
     const auto is_its = [&](const Check& check) {
@@ -76,6 +78,7 @@ std::vector<Notice> notices_of(const model::Model& model, const std::vector<Chec
                                      check)});
     } else {
       add(counted(std::ssize(part.nodes), "node"), check + " is not selected", part.nodes);
+      unselected.insert(part.nodes.begin(), part.nodes.end());
     }
   }
   if (!model.unlinked.empty()) {
@@ -84,8 +87,8 @@ std::vector<Notice> notices_of(const model::Model& model, const std::vector<Chec
                        "or their op: " +
                            listed(model.unlinked)});
   }
-  if (!unchecked.empty()) {
-    notices.front().brief = counted(std::ssize(unchecked), "node") + " of the model NOT CHECKED";
+  if (const int64_t unchecked = in_gaps + std::ssize(unselected); unchecked > 0) {
+    notices.front().brief = counted(unchecked, "node") + " of the model NOT CHECKED";
   }
   return notices;
 }

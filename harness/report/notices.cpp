@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/text.hpp"
+#include "properties/model/model.hpp"
 
 namespace opconform {
 namespace {
@@ -87,6 +88,21 @@ void add_not_run(const Report& report, std::vector<Notice>& notices) {
   notices.push_back({"no memory", brief, brief + ", in " + some_of(names)});
 }
 
+void add_unjudged_chains(const Report& report, std::vector<Notice>& notices) {
+  std::vector<std::string> chains;
+  for (const CheckRecord& check : report.checks) {
+    for (const auto& [text, count] : check.reached) {
+      if (text.starts_with(model::kUnjudgedChain))
+        chains.push_back(text.substr(model::kUnjudgedChain.size()));
+    }
+  }
+  if (chains.empty()) return;
+  const std::string brief = counted(std::ssize(chains), "chain") + " not judged";
+  notices.push_back(
+      {"unjudged chains", brief,
+       brief + " in whole, for want of a bound or of valid values: " + listed(chains, "; ")});
+}
+
 }  // namespace
 
 std::vector<Notice> notices_of(const Report& report) {
@@ -96,6 +112,7 @@ std::vector<Notice> notices_of(const Report& report) {
   add_starved(report, notices);
   add_distinct_calls(report, notices);
   add_not_run(report, notices);
+  add_unjudged_chains(report, notices);
   return notices;
 }
 

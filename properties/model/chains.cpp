@@ -184,7 +184,8 @@ std::string Excerpt::key() const {
   return text;
 }
 
-Call Excerpt::draw_call(Draw& draw) const {
+Case Excerpt::draw_case(Draw& draw) const {
+  Case test;
   graph::Program filled = program;
   for (int attempt = 0;; ++attempt) {
     const Numbers usual = attempt > 0 ? Numbers::kPositive : Numbers::kWhole;
@@ -193,9 +194,10 @@ Call Excerpt::draw_call(Draw& draw) const {
       Tensor& leaf = filled.leaves[name] = draw_leaf(draw.data, needs, usual, forms.at(name));
       if (needs.terms > 0) thin_out(draw.data, leaf, needs.terms);
     }
-    Call call = graph::graph_call(filled);
-    if (filled.nodes.size() == 1 || !why_invalid(call, draw.setting.contract)) return call;
+    test.calls = {graph::graph_call(filled)};
+    if (filled.nodes.size() == 1 || !why_invalid(test.calls[0], draw.setting.contract)) return test;
     if (attempt == 0) continue;
+    test.choices = {"cut short"};
     filled.nodes.pop_back();
     set_outputs(filled);
   }

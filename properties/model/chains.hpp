@@ -23,8 +23,9 @@ struct Excerpt {
 
   // The same for two chains that make the same graph.
   std::string key() const;
-  // A valid call of `graph`. Its last nodes are left out if no values suit them.
-  Call draw_call(Draw& draw) const;
+  // A valid call of `graph`. If no values suit its last nodes they are left out, and the case's
+  // choices say so.
+  Case draw_case(Draw& draw) const;
 
   graph::Program program;  // its leaves are the model's own scalars
   Names open;              // the other leaves

@@ -122,8 +122,11 @@ Call draw_call(Draw& draw, const Definition& definition, const Recipe& recipe,
   }
   for (const Argument& attribute : definition.function.attributes) {
     Value value = example.attributes.at(attribute.name);
-    // A kernel may have the usual value built in.
-    if (auto* real = std::get_if<double>(&value)) *real *= draw.pick({1, 1, 1, 2, 64});
+    // A kernel may have the usual value built in. It may also count on a slope being below 1.
+    if (auto* real = std::get_if<double>(&value)) {
+      const double other = *real * draw.pick<double>({1, 1, 1, 0.5, 2, 64});
+      if ((std::abs(other) < 1) == (std::abs(*real) < 1)) *real = other;
+    }
     call.args.push_back({attribute.name, std::move(value)});
   }
   return fitted_to(std::move(call), draw.setting.contract);

@@ -86,6 +86,22 @@ graph::Program program_of(const Definition& definition, const Call& call) {
   return program;
 }
 
+// A float32 1.702 stands for a number that a kernel in a wider type would hold more closely.
+bool has_rounded_constant(const Definition& definition) {
+  const graph::Program body = definition.instance(definition.examples[0]).program;
+  std::vector<double> constants;
+  for (const auto& [name, leaf] : body.leaves) {
+    if (is_real(leaf.dtype())) std::ranges::copy(leaf.reals(), std::back_inserter(constants));
+  }
+  for (const graph::Node& node : body.nodes) {
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* real = std::get_if<double>(&value)) constants.push_back(*real);
+    }
+  }
+  return std::ranges::any_of(
+      constants, [](double value) { return round_to(DType::kBFloat16, value) != value; });
+}
+
 Op op_of(const std::shared_ptr<const Definition>& definition) {
   Op op{.name = definition->function.name,
         .parameters = parameters_of(*definition),
@@ -95,6 +111,8 @@ Op op_of(const std::shared_ptr<const Definition>& definition) {
         .is_users = true};
   const DType data = definition->data;
   for (const DType dtype : is_real(data) ? real_dtypes() : integer_dtypes()) {
+    if (is_real(data) && size_of(dtype) > size_of(data) && has_rounded_constant(*definition))
+      continue;
     const auto takes = [&](const Example& example) {
       return definition->takes(example.in(data, dtype));
     };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "properties/model/inference.hpp"
 #include "properties/model/reading.hpp"
 
 namespace opconform::model {
@@ -114,6 +115,11 @@ class Importer {
     } else {
       outputs = translated(operation, has_forms);
       complete(outputs, operation, has_forms, scope);
+      count(operation.inner.size());
+      for (const auto& [name, op_type] : operation.inner) {
+        result.sources.push_back(
+            {operation.name + "/" + name, op_type, false, "it lies in a subgraph"});
+      }
     }
     outputs.resize(operation.outputs.size(), kUnknown);
     for (size_t i = 0; i < outputs.size(); ++i) {

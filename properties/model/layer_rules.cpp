@@ -104,6 +104,9 @@ Names convolution(const Reading& at, bool is_transposed) {
 Names pooling(const Reading& at, bool is_max, bool is_global) {
   Windows windows(at, is_global ? spatial(at.shape()) : at.attribute<IntList>("kernel_shape"));
   Attributes own{{"kernel", windows.kernel}, {"ceil_mode", at.flag("ceil_mode")}};
+  // A last window must not begin in the padding, which a node of its own would hide.
+  require_valid(windows.before == windows.after || !at.flag("ceil_mode"),
+                "with ceil_mode, opconform's pools take the same padding on both sides");
   const bool counts_padding = at.flag("count_include_pad");
   if (is_max) {
     own["dilation"] = windows.dilation;
@@ -137,7 +140,7 @@ Names exponentials(const Reading& at, const std::string& op) {
 
 std::string reduced(const Reading& at, const std::string& op, const std::string& x) {
   IntList dims = at.list("axes", 1).value_or(IntList());
-  if (dims.empty() && at.flag("noop_with_empty_axes")) return x;
+  if (dims.empty() && (at.rank() == 0 || at.flag("noop_with_empty_axes"))) return x;
   if (dims.empty()) dims = first_positions(at.rank());
   const bool keepdim = at.flag("keepdims", true);
   if (op == "logsumexp") {

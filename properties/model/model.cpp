@@ -16,7 +16,7 @@ struct Item {
   Chain chain;
   int64_t others = 0;
   std::function<int(const Setting&)> count;
-  std::function<Call(Draw&, int turn)> draw;
+  std::function<Case(Draw&, int turn)> draw;
 };
 
 Dims bound_dims(const OnnxFile& file, const Dims& given) {
@@ -118,7 +118,7 @@ class Planner {
       return case_count(node, import->values.forms, setting);
     };
     const auto draw = [import = import_, &node](Draw& random, int turn) {
-      return draw_node_call(random, node, import->values, turn);
+      return Case{{draw_node_call(random, node, import->values, turn)}};
     };
     add(node.op, dtype_of(node, values.forms), key, {{place}, 0, count, draw});
   }
@@ -128,7 +128,7 @@ class Planner {
     const auto count = [](const Setting& setting) {
       return setting.effort == Effort::kDeep ? 4 : 1;
     };
-    const auto draw = [excerpt](Draw& random, int) { return excerpt.draw_call(random); };
+    const auto draw = [excerpt](Draw& random, int) { return excerpt.draw_case(random); };
     add("graph", excerpt.forms.at(excerpt.program.inputs[0]).dtype, excerpt.key(),
         {chain, 0, count, draw});
   }
@@ -157,7 +157,9 @@ class Planner {
       for (; turn >= shared->at(place).count(draw.setting); ++place) {
         turn -= (*shared)[place].count(draw.setting);
       }
-      return Case{.calls = {(*shared)[place].draw(draw, turn)}, .origin = origins[place]};
+      Case test = (*shared)[place].draw(draw, turn);
+      test.origin = origins[place];
+      return test;
     };
     return kind;
   }

@@ -9,6 +9,10 @@
 
 namespace opconform::model {
 
+// In a check's tally, this comes before the origin of a chain that proved nothing, or not all of
+// it.
+constexpr std::string_view kUnjudgedChain = "unjudged: ";
+
 // The check of one op in one type.
 struct Part {
   std::string op;

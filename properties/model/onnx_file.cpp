@@ -1,8 +1,7 @@
 #include "properties/model/onnx_file.hpp"
 
-#include <onnx/shape_inference/implementation.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "properties/onnx/protos.hpp"
 #include "reference/errors.hpp"
@@ -14,8 +13,70 @@ using onnx::AttributeProto;
 using onnx::TensorProto;
 using Opsets = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
 
-// FunctionProto.attribute_proto, which is newer than the library that we build with.
-constexpr int kDefaultsField = 11;
+// These fields are newer than the library that we build with.
+constexpr int kNodeOverload = 8;
+constexpr int kFunctionDefaults = 11;
+constexpr int kFunctionOverload = 13;
+
+Names newer_field(const auto& message, int number) {
+  Names entries;
+  for (int i = 0; i < message.unknown_fields().field_count(); ++i) {
+    const auto& field = message.unknown_fields().field(i);
+    if (field.number() == number &&
+        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
+      entries.push_back(field.length_delimited());
+    }
+  }
+  return entries;
+}
+
+std::string overload_of(const auto& message, int number) {
+  const Names entries = newer_field(message, number);
+  return entries.empty() ? "" : entries.back();
+}
+
+std::string name_of(const onnx::NodeProto& node) {
+  return node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name();
+}
+
+void add_inner_nodes(const onnx::NodeProto& outer, Operation& operation) {
+  for (const AttributeProto& attribute : outer.attribute()) {
+    for (const onnx::NodeProto& node : attribute.g().node()) {
+      operation.inner.emplace_back(name_of(node), node.op_type());
+      add_inner_nodes(node, operation);
+    }
+  }
+}
+
+// ONNX asks for this order, but runtimes take any, and some tools count on that.
+void sort_by_dependence(std::vector<Operation>& operations) {
+  std::map<std::string, std::vector<size_t>> readers;
+  std::vector<size_t> waiting(operations.size());
+  for (const Operation& operation : operations) {
+    for (const std::string& name : operation.outputs) readers[name];
+  }
+  readers.erase("");
+  std::set<size_t> ready;
+  for (size_t place = 0; place < operations.size(); ++place) {
+    for (const std::string& name : operations[place].inputs) {
+      if (!readers.contains(name)) continue;
+      readers[name].push_back(place);
+      ++waiting[place];
+    }
+    if (waiting[place] == 0) ready.insert(place);
+  }
+  std::vector<Operation> sorted;
+  while (!ready.empty()) {
+    sorted.push_back(std::move(operations[ready.extract(ready.begin()).value()]));
+    for (const std::string& name : sorted.back().outputs) {
+      for (const size_t reader : std::exchange(readers[name], {})) {
+        if (--waiting[reader] == 0) ready.insert(reader);
+      }
+    }
+  }
+  require_valid(sorted.size() == operations.size(), "its nodes read each other in a circle");
+  operations = std::move(sorted);
+}
 
 bool is_ours(int type) { return std::ranges::count(kTypeTable, type, &TypeRow::onnx_code) > 0; }
 std::string plain_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
@@ -83,12 +144,13 @@ void add_tensor(const std::string& name, const TensorProto& tensor, double most_
 }
 
 Operation operation_of(const onnx::NodeProto& node, const Opsets& opsets) {
-  Operation operation{node.name(),
+  Operation operation{name_of(node),
                       plain_domain(node.domain()),
                       node.op_type(),
                       {node.input().begin(), node.input().end()},
                       {node.output().begin(), node.output().end()}};
-  if (operation.name.empty() && node.output_size() > 0) operation.name = node.output(0);
+  operation.overload = overload_of(node, kNodeOverload);
+  add_inner_nodes(node, operation);
   for (const auto& opset : opsets) {
     if (plain_domain(opset.domain()) == operation.domain) operation.opset = opset.version();
   }
@@ -113,6 +175,7 @@ void add_nodes(const auto& nodes, const Opsets& opsets, double most_known, Body&
       body.operations.push_back(operation_of(node, opsets));
     }
   }
+  sort_by_dependence(body.operations);
 }
 
 Body body_of(const onnx::GraphProto& graph, const Opsets& opsets) {
@@ -136,14 +199,11 @@ Body body_of(const onnx::GraphProto& graph, const Opsets& opsets) {
 }
 
 OnnxFunction function_from(const onnx::FunctionProto& proto, const Opsets& models) {
-  OnnxFunction function{plain_domain(proto.domain()), proto.name()};
+  OnnxFunction function{plain_domain(proto.domain()), proto.name(),
+                        overload_of(proto, kFunctionOverload)};
   for (const std::string& name : proto.attribute()) function.attributes.push_back({name});
-  for (int i = 0; i < proto.unknown_fields().field_count(); ++i) {
-    const auto& field = proto.unknown_fields().field(i);
-    AttributeProto attribute;
-    if (field.number() == kDefaultsField &&
-        field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED &&
-        attribute.ParseFromString(field.length_delimited())) {
+  for (const std::string& bytes : newer_field(proto, kFunctionDefaults)) {
+    if (AttributeProto attribute; attribute.ParseFromString(bytes)) {
       function.attributes.push_back({attribute.name(), value_of(attribute)});
     }
   }
@@ -158,7 +218,8 @@ OnnxFunction function_from(const onnx::FunctionProto& proto, const Opsets& model
 
 const OnnxFunction* OnnxFile::function_of(const Operation& operation) const {
   const auto found = std::ranges::find_if(functions, [&](const OnnxFunction& function) {
-    return function.name == operation.op_type && function.domain == operation.domain;
+    return function.name == operation.op_type && function.domain == operation.domain &&
+           function.overload == operation.overload;
   });
   return found == functions.end() ? nullptr : &*found;
 }
@@ -183,49 +244,6 @@ OnnxFile parse_onnx_file(const std::string& bytes) {
   } catch (const InvalidInput& error) {
     throw UserError(error.what());
   }
-}
-
-Forms inferred_forms(const Operation& operation, const Forms& forms,
-                     const std::map<std::string, Tensor>& known) {
-  onnx::ModelProto model;
-  model.set_ir_version(onnx::IR_VERSION);
-  auto& opset = *model.add_opset_import();
-  opset.set_domain(operation.domain);
-  opset.set_version(operation.opset);
-  onnx::GraphProto& graph = *model.mutable_graph();
-  onnx::NodeProto& node = *graph.add_node();
-  node.set_domain(operation.domain);
-  node.set_op_type(operation.op_type);
-  for (const std::string& name : operation.outputs) node.add_output(name);
-  for (const auto& [name, value] : operation.attributes) {
-    write_value(name, value, *node.add_attribute());
-  }
-  for (const std::string& name : operation.inputs) node.add_input(name);
-  for (const std::string& name : std::set(operation.inputs.begin(), operation.inputs.end())) {
-    if (known.contains(name)) write_value(name, known.at(name), *graph.add_initializer());
-    if (!name.empty()) write_value(name, forms.at(name), *graph.add_input());
-  }
-  Forms results;
-  try {
-    // The inference of an op trusts that the node fits its schema.
-    const auto* schema = onnx::OpSchemaRegistry::Schema(
-        operation.op_type, static_cast<int>(operation.opset), operation.domain);
-    if (schema == nullptr) return results;
-    schema->Verify(node);
-    onnx::shape_inference::InferShapes(model);
-  } catch (const std::exception&) {
-    return results;
-  }
-  for (const auto& value : graph.value_info()) {
-    const std::optional<Declared> declared = declared_by(value);
-    if (!declared || !declared->extents) continue;
-    Shape shape;
-    for (const auto& extent : *declared->extents) {
-      if (const auto* number = std::get_if<int64_t>(&extent)) shape.push_back(*number);
-    }
-    if (shape.size() == declared->extents->size()) results[value.name()] = {declared->dtype, shape};
-  }
-  return results;
 }
 
 }  // namespace opconform::model

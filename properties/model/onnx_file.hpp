@@ -24,6 +24,9 @@ struct Operation {
   std::map<std::string, Argument> references;
   bool has_unread_attribute = false;  // a subgraph, for one
   int64_t opset = 0;
+  std::string overload;  // of the function that it calls
+  // The name and the op type of each node in its subgraphs.
+  std::vector<std::pair<std::string, std::string>> inner;
 };
 
 // As the file declares it. An extent is a number or a name.
@@ -45,6 +48,7 @@ struct Body {
 struct OnnxFunction {
   std::string domain;
   std::string name;
+  std::string overload;
   std::vector<Argument> attributes;  // with their defaults, or none
   Body body;
 };
@@ -59,10 +63,5 @@ struct OnnxFile {
 
 // Throws UserError.
 OnnxFile parse_onnx_file(const std::string& bytes);
-
-// The forms of those outputs that ONNX's own shape inference finds. `known` has the values of some
-// inputs, and `forms` has the forms of all.
-Forms inferred_forms(const Operation& operation, const Forms& forms,
-                     const std::map<std::string, Tensor>& known);
 
 }  // namespace opconform::model

@@ -7,6 +7,7 @@
 #include "properties/explain/describe.hpp"
 #include "properties/explain/diagnosis.hpp"
 #include "properties/large/judge.hpp"
+#include "properties/model/model.hpp"
 #include "properties/search/features.hpp"
 #include "properties/table/compound.hpp"
 
@@ -31,6 +32,10 @@ void for_each_tensor(const Case& test, Visitor visit) {
 void CheckResult::record(const Case& test, const std::vector<Reply>& replies,
                          const Verdict& verdict, const Declaration& declaration, bool diagnoses) {
   if (verdict.cause == large::kNoMemory) return not_run.push_back(verdict.lines.at(0));
+  if (!test.origin.empty() && op_named(test.calls[0].op).compound &&
+      (verdict.outcome == Outcome::kInconclusive || !test.choices.empty())) {
+    ++reached[std::string(model::kUnjudgedChain) + test.origin];
+  }
   ++cases;
   terms += verdict.terms;
   errors.merge(verdict.errors);

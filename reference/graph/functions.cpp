@@ -145,15 +145,24 @@ Bounded mapped(const Application& at, double slope_at_bends) {
   Tensor bends = zipped(high, low, [](double a, double b) { return a > b ? a - b : 0; });
   for (double& bend : doubles(bends)) bend *= slope_at_bends;
   result.error = zipped(result.error, bends, [](double a, double b) { return a + b; });
-  // Graphs do not keep the sign of a zero, which decides that of a pole.
+  // Graphs do not keep the sign of a zero, which decides that of a pole. An infinity is
+  // a pole too, since a quotient may be scaled above and below.
   if (at.node.op == "reciprocal" || at.node.op == "rsqrt" || at.node.op == "pow") {
-    give_up(result,
-            zipped(low, high, [](double a, double b) { return a <= 0 && b >= 0 ? 1.0 : 0; }), 1);
+    give_up(
+        result,
+        zipped(low, high,
+               [](double a, double b) { return (a <= 0 && b >= 0) || std::isinf(a) ? 1.0 : 0; }),
+        1);
   }
-  // Outside its domain, a function may still be cancelled against its inverse.
+  // Outside its domain, a function may still be cancelled against its inverse. And e^x
+  // may be e^(x - m) e^m, which is NaN at infinity.
   give_up(result,
           zipped(low, result.centre,
-                 [](double x, double y) { return !std::isnan(x) && std::isnan(y) ? 1.0 : 0; }),
+                 [](double x, double y) {
+                   return !std::isnan(x) && (std::isnan(y) || (std::isinf(x) && std::isinf(y)))
+                              ? 1.0
+                              : 0;
+                 }),
           1);
   // A negative base has a power only at whole exponents.
   if (at.node.op == "pow") {

@@ -98,7 +98,7 @@ def test_a_gate_file_names_a_model_whose_weights_are_absent(model):
         ([], "its inputs leave batch open"),
         (["--dim", "bacth=1"], "they have batch"),
         (["--dim", "batch"], "expected NAME=N"),
-        (["--dim", "batch=0"], "not a whole number from 1"),
+        (["--dim", "batch=-1"], "not a whole number from 0"),
         (["--dim", "batch=1", "--op", "conv"], "none of the selected ops"),
     ],
 )
@@ -143,6 +143,42 @@ def test_a_node_past_the_limits_is_listed_and_the_rest_is_checked(model):
     run = gate(model)
     assert (run.status, set(run.checks)) == (0, {"neg/float32/model"}), run.text
     assert "limit" in next(line for line in run.text.splitlines() if line.endswith(": huge"))
+
+
+def gate_text(model, signature, nodes, *flags):
+    text = f'<ir_version: 8, opset_import: ["" : 18]> main {signature} {{ {nodes} }}'
+    onnx.save(onnx.parser.parse_model(text), model)
+    return gate(model, *flags)
+
+
+def test_unsorted_nodes_and_an_empty_cache_are_checked(model):
+    signature = "(float[past, 4] old, float[1, 4] new) => (y)"
+    run = gate_text(
+        model, signature, "y = Relu(k) k = Concat<axis = 0>(old, new)", "--dim", "past=0"
+    )
+    assert (run.status, run.statuses()) == (0, {"pass"}), run.text
+    assert "NOT CHECKED" not in run.text
+
+
+def test_a_node_that_breaks_shape_inference_is_listed(model):
+    nodes = "[bad] p = LpPool<kernel_shape = [1], strides = [0]>(x) y = Relu(p) z = Neg(x)"
+    run = gate_text(model, "(float[1, 1, 4] x) => (y, z)", nodes)
+    assert run.status == 0, run.text
+    assert "2 nodes of the model NOT CHECKED" in run.text
+
+
+def test_the_nodes_of_a_subgraph_are_named(model):
+    branches = "then_branch = a () => (t) { t = Abs(x) }, else_branch = b () => (e) { e = Exp(x) }"
+    run = gate_text(model, "(bool c, float[4] x) => (y, z)", f"y = If<{branches}>(c) z = Neg(x)")
+    assert "1 Exp node, as it lies in a subgraph: y/e" in run.text
+    assert "3 nodes of the model NOT CHECKED" in run.text
+
+
+def test_a_chain_that_proves_nothing_does_not_hide_behind_another(model):
+    signature = "(float16[4, 768] x, float16[768, 768] w, float16[768] g) => (y, z)"
+    nodes = "p = MatMul(x, w) y = LayerNormalization(p, g) n = Neg(x) z = Relu(n)"
+    run = gate_text(model, signature, nodes, "--op", "graph")
+    assert "1 chain not judged" in run.text.splitlines()[-1]
 
 
 def test_no_report_overwrites_the_model(model):
