@@ -5,7 +5,7 @@
 
 #include "golden/files.hpp"
 #include "harness/text.hpp"
-#include "properties/model/defined_ops.hpp"
+#include "properties/model/defined/defined_ops.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "properties/generate/draw.hpp"
-#include "properties/model/values.hpp"
+#include "properties/model/import/values.hpp"
 
 namespace opconform::model {
 

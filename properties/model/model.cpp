@@ -4,7 +4,7 @@
 #include <boost/crc.hpp>
 
 #include "properties/model/chains.hpp"
-#include "properties/model/import.hpp"
+#include "properties/model/import/import.hpp"
 #include "properties/model/node_cases.hpp"
 #include "reference/errors.hpp"
 

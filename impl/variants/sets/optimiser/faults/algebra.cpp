@@ -70,7 +70,7 @@ void add_nan_faults(Set& set) {
       },
       []() -> Outputs {
         const Value x = input({2}, {NAN, 1});
-        return {x - x};
+        return {binary("sub", x, x)};
       });
   faulty_rewrite(
       set, "negated_comparison_inverted",

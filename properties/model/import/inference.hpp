@@ -1,7 +1,7 @@
 // ONNX's own shape inference, for the nodes that we have no rule for.
 #pragma once
 
-#include "properties/model/onnx_file.hpp"
+#include "properties/model/import/onnx_file.hpp"
 
 namespace opconform::model {
 

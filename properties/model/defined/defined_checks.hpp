@@ -1,7 +1,7 @@
 // The checks of an op that a user has defined.
 #pragma once
 
-#include "properties/model/definition.hpp"
+#include "properties/model/defined/definition.hpp"
 #include "properties/table/op.hpp"
 
 namespace opconform::model {

@@ -1,4 +1,4 @@
-#include "properties/model/values.hpp"
+#include "properties/model/import/values.hpp"
 
 #include <fmt/core.h>
 

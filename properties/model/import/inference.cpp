@@ -1,4 +1,4 @@
-#include "properties/model/inference.hpp"
+#include "properties/model/import/inference.hpp"
 
 #include <onnx/shape_inference/implementation.h>
 #include <sys/resource.h>

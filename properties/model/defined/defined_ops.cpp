@@ -1,9 +1,9 @@
-#include "properties/model/defined_ops.hpp"
+#include "properties/model/defined/defined_ops.hpp"
 
 #include <algorithm>
 
 #include "properties/graph/judge.hpp"
-#include "properties/model/defined_checks.hpp"
+#include "properties/model/defined/defined_checks.hpp"
 #include "properties/table/compound.hpp"
 #include "reference/errors.hpp"
 

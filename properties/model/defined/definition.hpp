@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "properties/model/import.hpp"
+#include "properties/model/import/import.hpp"
 
 namespace opconform::model {
 

@@ -1,4 +1,4 @@
-#include "properties/model/onnx_file.hpp"
+#include "properties/model/import/onnx_file.hpp"
 
 #include <algorithm>
 #include <utility>

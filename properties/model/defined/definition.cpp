@@ -1,4 +1,4 @@
-#include "properties/model/definition.hpp"
+#include "properties/model/defined/definition.hpp"
 
 #include <algorithm>
 #include <bit>

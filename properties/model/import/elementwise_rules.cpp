@@ -1,6 +1,6 @@
 // ONNX's elementwise ops and conversions.
 #include "properties/graph/onnx_names.hpp"
-#include "properties/model/reading.hpp"
+#include "properties/model/import/reading.hpp"
 
 namespace opconform::model {
 namespace {

@@ -1,7 +1,7 @@
 // Turns the nodes of an ONNX graph or function into ours, and finds the form of each value.
 #pragma once
 
-#include "properties/model/values.hpp"
+#include "properties/model/import/values.hpp"
 
 namespace opconform::model {
 

@@ -1,4 +1,4 @@
-#include "properties/model/reading.hpp"
+#include "properties/model/import/reading.hpp"
 
 namespace opconform::model {
 

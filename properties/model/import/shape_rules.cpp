@@ -1,7 +1,7 @@
 // ONNX's ops that give shapes and constants. None becomes a node of ours.
 #include <algorithm>
 
-#include "properties/model/reading.hpp"
+#include "properties/model/import/reading.hpp"
 #include "reference/enclosure/positions.hpp"
 
 namespace opconform::model {

@@ -1,9 +1,9 @@
-#include "properties/model/import.hpp"
+#include "properties/model/import/import.hpp"
 
 #include <algorithm>
 
-#include "properties/model/inference.hpp"
-#include "properties/model/reading.hpp"
+#include "properties/model/import/inference.hpp"
+#include "properties/model/import/reading.hpp"
 
 namespace opconform::model {
 namespace {

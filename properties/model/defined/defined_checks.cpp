@@ -1,4 +1,4 @@
-#include "properties/model/defined_checks.hpp"
+#include "properties/model/defined/defined_checks.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The values of a model, as its nodes become ours. Each has a form, and a few have known elements.
 #pragma once
 
-#include "properties/model/onnx_file.hpp"
+#include "properties/model/import/onnx_file.hpp"
 
 namespace opconform::model {
 

@@ -1,7 +1,7 @@
 // One ONNX node, as the rule that turns it into our ops sees it. docs/models.md lists the rules.
 #pragma once
 
-#include "properties/model/values.hpp"
+#include "properties/model/import/values.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform::model {

@@ -1,6 +1,6 @@
 // ONNX's products, windows, norms and reductions.
 #include "properties/graph/onnx_names.hpp"
-#include "properties/model/reading.hpp"
+#include "properties/model/import/reading.hpp"
 #include "reference/enclosure/positions.hpp"
 
 namespace opconform::model {
