@@ -104,6 +104,21 @@ Wide length_of(const Application& at, const Tensor& result) {
   return shape.empty() ? 1 : shape[dim < 0 ? dim + std::ssize(shape) : dim];
 }
 
+// No optimiser writes a long sum out anew for each of many readers, since that multiplies its work.
+// The sum's additions then stay its own, and do not join those of a later one.
+Terms operand_terms(const Bounded& operand, const Tensor& result, Wide other_terms) {
+  constexpr Wide kMany = 16;
+  Terms terms = operand.terms;
+  const auto copies =
+      static_cast<Wide>(result.size()) / std::max<int64_t>(operand.centre.size(), 1);
+  if (terms.count <= kMany || std::max(copies, other_terms) <= kMany) return terms;
+  terms.relative = terms.relative_error();
+  terms.underflow *= terms.count;
+  // A count of 1 would say that it is no sum.
+  terms.count = 2;
+  return terms;
+}
+
 void repeat(Terms& terms, Wide length) {
   terms.count *= std::max<Wide>(length, 1);
   terms.peak *= std::max<Wide>(length, 1);
@@ -115,6 +130,12 @@ void keep_only_these_nans(Bounded& result, const Tensor& reached) {
     if (!std::isnan(doubles(result.centre)[i])) continue;
     doubles(result.error)[i] = doubles(reached)[i] > 0 ? 0 : HUGE_VAL;
   }
+}
+
+// 0 for each element that is zero under any rewrite, and so gives no term to a sum.
+Tensor live(const Bounded& value) {
+  return zipped(value.magnitude, value.error,
+                [](double magnitude, double error) { return magnitude + error > 0 ? 1.0 : 0; });
 }
 
 // 1 for each element that is too large to vanish, so that its term cannot be skipped.
@@ -175,6 +196,10 @@ Bounded summed(const Application& at) {
   const DType dtype = at.data().dtype;
   Bounded result{dtype, computed(call_on(at, &Bounded::centre)), growing(at, &Bounded::magnitude),
                  growing(at, &Bounded::error), terms_of_data(at, sum_of)};
+  if (at.node.op == "add" || at.node.op == "sub") {
+    result.terms =
+        sum_of(operand_terms(at["a"], result.centre, 1), operand_terms(at["b"], result.centre, 1));
+  }
   const Wide length = length_of(at, result.centre);
   repeat(result.terms, length);
   result.terms.compute(Arithmetic(dtype, at.contract));
@@ -210,6 +235,10 @@ Bounded multiplied(const Application& at) {
                  product(a.magnitude, b.magnitude),
                  {},
                  product_of(a.terms, b.terms)};
+  if (at.node.op == "mul") {
+    result.terms = product_of(operand_terms(a, result.centre, b.terms.count),
+                              operand_terms(b, result.centre, a.terms.count));
+  }
   result.error = Tensor(kFloat64, result.shape());
   if (greatest(a.error) > 0) result.error = product(a.error, zipped(b.magnitude, b.error, plus));
   if (greatest(b.error) > 0) {
@@ -217,8 +246,11 @@ Bounded multiplied(const Application& at) {
   }
 
   Wide length = length_of(at, result.centre);
-  // The zeros of two leaves stay zeros under any rewrite, and each other term is a quantum or more.
-  if (!a.terms.is_rounded() && !b.terms.is_rounded()) {
+  if (at.node.op == "matmul" || at.node.op == "linear") {
+    length = greatest(product(live(a), live(b)));
+  } else if (!a.terms.is_rounded() && !b.terms.is_rounded()) {
+    // That would take long for a convolution, and each live term of two leaves is a quantum or
+    // more.
     length = std::min(length, greatest(result.magnitude) / result.terms.quantum);
   }
   repeat(result.terms, length);

@@ -75,6 +75,18 @@ TEST(GraphJudge, ACastBetweenRealsMayBeDroppedAndOneToAnIntegerMayNot) {
   EXPECT_EQ(outcome_of(through("int32"), vector_of({2049.5})), Outcome::kFail);
 }
 
+TEST(GraphJudge, ANormOfALongRowShowsAnErrorOfAFewThousandths) {
+  std::vector<double> row(768);
+  for (size_t i = 0; i < row.size(); ++i) row[i] = static_cast<double>(i % 7) - 3;
+  const Call call = graph_of(
+      {{"x", vector_of(row)}},
+      {node_of("neg", {"x"}), node_of("layer_norm", {"0"}, {{"axes", int64_t{1}}, {"eps", 0.0}})});
+  std::vector<double> out = run_nodes(call)[0].reals();
+  EXPECT_EQ(outcome_of(call, vector_of(out)), Outcome::kPass);
+  for (double& value : out) value *= 1.003;
+  EXPECT_EQ(outcome_of(call, vector_of(out)), Outcome::kFail);
+}
+
 // Each of these chains was reported against a real optimiser.
 TEST(GraphJudge, AFusedReluKeepsNan) {
   const Call call = graph_of(
