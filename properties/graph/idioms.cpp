@@ -203,6 +203,35 @@ std::string repeated(Draft& draft, const std::string& x) {
   return draft.add(draw_node(draft, op, once, kept));
 }
 
+std::string beside_vector(Draft& draft, const std::string& x) {
+  const auto [op, round] = in_turn(draft,
+                                   {"conv", "matmul", "linear", "conv_transpose", "max_pool",
+                                    "batch_norm", "layer_norm", "softmax", "permute"},
+                                   x);
+  const bool comes_first = round / 6 % 3 == 2;
+  const std::string before = comes_first ? x : add_one_of(draft, op, x);
+  const Form form = draft[before];
+  const int64_t rank = std::ssize(form.shape);
+  require_specified(rank >= 2 && form.shape.back() > 1 && form.shape[1] == form.shape.back(),
+                    "the extents tell the axes apart");
+  Shape shape(std::min<int64_t>(round % 3 + 1, rank), 1);
+  shape[0] = form.shape[rank - std::ssize(shape)];
+  const std::string vector =
+      draft.constant(draw_numbers(draft.draw, Numbers::kWhole, form.dtype, shape));
+  const std::string joined =
+      either_order(draft, round / 3 % 2 == 0 ? "add" : "mul", before, vector);
+  return comes_first ? add_one_of(draft, op, joined) : joined;
+}
+
+std::string wrapped_byte(Draft& draft, const std::string& x) {
+  const std::string byte = cast(draft, x, draft.draw.chance(0.8) ? kInt8 : draw_byte_type(draft));
+  const auto [op, round] = in_turn(
+      draft, {"abs", "relu", "sign", "lt", "ge", "maximum", "minimum", "clamp", "cast"}, byte);
+  const std::string wrapped = round % 3 == 0 ? draft.add("mul", {byte, byte})
+                                             : add_one_of(draft, "mul add sub neg abs", byte);
+  return add_one_of(draft, op, wrapped);
+}
+
 std::string inverse_pair(Draft& draft, const std::string& x) {
   std::string y = add_one_of(draft,
                              "permute permute reshape flip neg bitwise_not add sub mul div exp log "

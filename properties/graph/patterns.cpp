@@ -37,7 +37,8 @@ enum Trait : unsigned {
   kIntegersOnly = 4,
   kExact = 8,
   kFractions = 16,
-  kLongAxes = 32
+  kLongAxes = 32,
+  kCubes = 64
 };
 
 struct Pattern {
@@ -79,6 +80,9 @@ const std::vector<Pattern>& patterns() {
      {{{kScalings, 0.5}, {"batch_norm layer_norm"}, {kActivations + kScalings}}}, kRealsOnly},
     {"scalings", "Chains of scalings and shifts.", {{{kScalings}, {kScalings}, {kScalings, 0.5}, {kScalings, 0.3}}}, 0, 2},
     {"scalars", "Each op before and after a scalar of either sign.", {{{beside_scalar}}}, 0, 3},
+    {"vectors", "A layer before and after a vector along each axis, where the extents are equal.",
+     {{{beside_vector}}}, kRealsOnly | kImages | kCubes, 2},
+    {"bytes", "Arithmetic that wraps in a byte, before each op that a simplifier may drop.", {{{wrapped_byte}}}, kIntegersOnly, 3},
     {"repeats", "Each op twice.", {{{repeated}}}, kLongAxes, 2},
     {"clamps", "Chains of clamps, roundings and scalings.",
      {{{kClamps + kScalings}, {kClamps + " floor ceil round sign"}, {kClamps + kScalings, 0.5}},
@@ -108,7 +112,7 @@ Shape draw_shape(Stream& random, unsigned traits) {
   const int64_t rank =
       is_image ? random.pick({4, 4, 4, 4, 3, 3, 2, 5}) : random.pick({1, 2, 2, 2, 3, 3, 4, 4});
   const int64_t common = random.integer(2, 4);
-  const double alike = random.pick({0.0, 0.5, 1.0});
+  const double alike = (traits & kCubes) != 0 ? 1 : random.pick({0.0, 0.5, 1.0});
   Shape shape(rank);
   for (int64_t& extent : shape) extent = random.chance(alike) ? common : random.integer(1, 5);
   for (int64_t& extent : shape) extent += (traits & kLongAxes) != 0 ? 12 / rank - 2 : 0;
@@ -202,10 +206,10 @@ Case draw_case(Draw& draw, const Pattern& pattern, bool has_specials) {
 }
 
 bool applies(const Pattern& pattern, const Setting& setting) {
-  const bool has_grid = setting.backend_has(DType::kFloat32) &&
-                        (setting.backend_has(DType::kInt8) || setting.backend_has(DType::kUInt8));
+  const bool has_bytes = setting.backend_has(DType::kInt8) || setting.backend_has(DType::kUInt8);
   return (pattern.traits & (is_real(setting.dtype) ? kIntegersOnly : kRealsOnly)) == 0 &&
-         (pattern.name != "quantized" || has_grid);
+         (pattern.name != "bytes" || has_bytes) &&
+         (pattern.name != "quantized" || (has_bytes && setting.backend_has(DType::kFloat32)));
 }
 
 // Rewrites seldom differ from type to type, and float32 has the most.
