@@ -5,7 +5,7 @@
 
 #include "golden/files.hpp"
 #include "golden/folder.hpp"
-#include "golden/json_tree.hpp"
+#include "golden/format/json_tree.hpp"
 #include "golden/kinds.hpp"
 #include "golden/recipes/recipes.hpp"
 #include "golden/store.hpp"

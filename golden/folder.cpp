@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "golden/case_file.hpp"
+#include "golden/format/case_file.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

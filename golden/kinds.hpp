@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "golden/case_file.hpp"
+#include "golden/format/case_file.hpp"
 #include "reference/contract.hpp"
 
 namespace opconform {

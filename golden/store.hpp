@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "golden/case_file.hpp"
+#include "golden/format/case_file.hpp"
 #include "properties/generate/check.hpp"
 
 namespace opconform {

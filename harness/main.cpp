@@ -1,13 +1,13 @@
 // The command line. Each subcommand's work is in commands.hpp.
-#include "harness/cli/parser.hpp"
-#include "harness/commands.hpp"
-#include "harness/interrupt.hpp"
+#include "harness/commands/commands.hpp"
+#include "harness/commands/parser.hpp"
 #include "harness/package/init.hpp"
 #include "harness/probe/probe.hpp"
-#include "harness/schedule.hpp"
+#include "harness/run/schedule.hpp"
 #include "harness/selftest/selftest.hpp"
-#include "harness/streams.hpp"
-#include "harness/text.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/streams.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -1,4 +1,4 @@
-#include "golden/case_file.hpp"
+#include "golden/format/case_file.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "golden/files.hpp"
-#include "golden/json_tree.hpp"
+#include "golden/format/json_tree.hpp"
 #include "golden/tests/scratch.hpp"
 #include "properties/generate/check.hpp"
 #include "properties/generate/draw.hpp"

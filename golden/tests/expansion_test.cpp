@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "golden/case_file.hpp"
+#include "golden/format/case_file.hpp"
 #include "properties/onnx/wire.hpp"
 #include "reference/errors.hpp"
 

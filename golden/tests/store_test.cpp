@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "golden/files.hpp"
-#include "golden/json_tree.hpp"
+#include "golden/format/json_tree.hpp"
 #include "golden/tests/scratch.hpp"
 #include "properties/judge/judge.hpp"
 #include "reference/errors.hpp"

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "harness/commands.hpp"
+#include "harness/commands/commands.hpp"
 #include "harness/compare/comparison.hpp"
-#include "harness/streams.hpp"
-#include "harness/text.hpp"
+#include "harness/system/streams.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

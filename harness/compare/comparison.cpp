@@ -7,7 +7,7 @@
 
 #include "harness/compare/identity.hpp"
 #include "harness/report/groups.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 

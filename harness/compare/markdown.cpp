@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/compare/comparison.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "golden/files.hpp"
-#include "harness/installation.hpp"
-#include "harness/text.hpp"
+#include "harness/system/installation.hpp"
+#include "harness/system/text.hpp"
 #include "reference/contract.hpp"
 #include "reference/errors.hpp"
 

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "harness/report/files.hpp"
-#include "harness/report/json_file.hpp"
-#include "harness/text.hpp"
+#include "harness/report/formats/json_file.hpp"
+#include "harness/system/text.hpp"
 #include "properties/probe/probe.hpp"
 
 namespace opconform {

@@ -1,7 +1,7 @@
 // `opconform probe`: a backend's arithmetic, found by experiment.
 #pragma once
 
-#include "harness/request.hpp"
+#include "harness/request/request.hpp"
 
 namespace opconform {
 

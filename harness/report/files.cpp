@@ -7,8 +7,8 @@
 #include <fstream>
 
 #include "golden/files.hpp"
-#include "harness/installation.hpp"
-#include "harness/text.hpp"
+#include "harness/system/installation.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

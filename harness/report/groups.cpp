@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 #include "properties/triggers/trigger.hpp"
 
 namespace opconform {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 #include "properties/model/model.hpp"
 
 namespace opconform {

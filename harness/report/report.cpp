@@ -6,7 +6,7 @@
 
 #include "harness/report/notices.hpp"
 #include "harness/report/waivers.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/plan.hpp"
+#include "harness/run/plan.hpp"
 #include "properties/generate/builder/pairs.hpp"
 #include "properties/triggers/excuse.hpp"
 

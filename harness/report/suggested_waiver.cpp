@@ -8,7 +8,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

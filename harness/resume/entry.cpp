@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "golden/base64.hpp"
-#include "harness/manifest.hpp"
-#include "harness/stored_case.hpp"
-#include "harness/text.hpp"
+#include "golden/format/base64.hpp"
+#include "harness/commands/manifest.hpp"
+#include "harness/run/stored_case.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "harness/pool.hpp"
-#include "harness/report/json_file.hpp"
+#include "harness/report/formats/json_file.hpp"
+#include "harness/run/pool.hpp"
 
 namespace opconform {
 

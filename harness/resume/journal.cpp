@@ -13,8 +13,8 @@
 #include "harness/compare/identity.hpp"
 #include "harness/report/waivers.hpp"
 #include "harness/resume/entry.hpp"
-#include "harness/scope.hpp"
-#include "harness/text.hpp"
+#include "harness/run/scope.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
-#include "harness/pool.hpp"
-#include "harness/schedule.hpp"
+#include "harness/run/pool.hpp"
+#include "harness/run/schedule.hpp"
 #include "harness/worker/process.hpp"
 
 namespace opconform {

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "golden/base64.hpp"
-#include "harness/text.hpp"
+#include "golden/format/base64.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/frames.hpp"
 #include "properties/explain/describe.hpp"
 

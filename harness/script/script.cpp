@@ -7,10 +7,10 @@
 #include <sstream>
 
 #include "golden/files.hpp"
-#include "harness/installation.hpp"
 #include "harness/script/expectation.hpp"
 #include "harness/script/literals.hpp"
-#include "harness/text.hpp"
+#include "harness/system/installation.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/launch.hpp"
 #include "reference/errors.hpp"
 

@@ -1,7 +1,7 @@
 // A Python script that repeats a failure with NumPy and the backend alone (docs/python.md).
 #pragma once
 
-#include "harness/request.hpp"
+#include "harness/request/request.hpp"
 
 namespace opconform {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform::selftest {
 namespace {

@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "golden/files.hpp"
-#include "harness/plan.hpp"
+#include "harness/run/plan.hpp"
 #include "harness/selftest/scoreboard.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

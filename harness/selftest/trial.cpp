@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "harness/plan.hpp"
+#include "harness/run/plan.hpp"
 #include "properties/baselines/baselines.hpp"
 #include "properties/search/search.hpp"
 

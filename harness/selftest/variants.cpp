@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/installation.hpp"
+#include "harness/system/installation.hpp"
 #include "properties/generate/draw.hpp"
 #include "reference/errors.hpp"
 

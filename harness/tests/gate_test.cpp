@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "harness/gate_file.hpp"
+#include "harness/request/gate_file.hpp"
 #include "harness/tests/support.hpp"
 
 namespace opconform::testing {

@@ -1,10 +1,10 @@
 // What the commands make of large cases. harness/worker/tests/large_test.cpp has the cases' own.
 #include <fmt/core.h>
 
-#include "golden/case_file.hpp"
-#include "harness/schedule.hpp"
+#include "golden/format/case_file.hpp"
+#include "harness/run/schedule.hpp"
+#include "harness/system/text.hpp"
 #include "harness/tests/support.hpp"
-#include "harness/text.hpp"
 
 namespace opconform::testing {
 namespace {

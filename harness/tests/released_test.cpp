@@ -5,8 +5,8 @@
 #include <set>
 #include <sstream>
 
-#include "golden/case_file.hpp"
-#include "harness/gate_file.hpp"
+#include "golden/format/case_file.hpp"
+#include "harness/request/gate_file.hpp"
 #include "harness/tests/support.hpp"
 #include "properties/judge/judge.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "harness/report/files.hpp"
 #include "harness/report/groups.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform {
 namespace {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "golden/files.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opconform::testing {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "harness/commands.hpp"
-#include "harness/interrupt.hpp"
-#include "harness/report/console.hpp"
-#include "harness/run.hpp"
-#include "harness/scope.hpp"
-#include "harness/text.hpp"
+#include "harness/commands/commands.hpp"
+#include "harness/report/formats/console.hpp"
+#include "harness/run/run.hpp"
+#include "harness/run/scope.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/text.hpp"
 #include "harness/waive/draft.hpp"
 #include "reference/errors.hpp"
 

@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "golden/files.hpp"
-#include "golden/json_tree.hpp"
+#include "golden/format/json_tree.hpp"
 #include "harness/report/waivers.hpp"
-#include "harness/text.hpp"
+#include "harness/system/text.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

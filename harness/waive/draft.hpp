@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/gate_file.hpp"
 #include "harness/report/suggested_waiver.hpp"
+#include "harness/request/gate_file.hpp"
 
 namespace opconform {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "harness/installation.hpp"
+#include "harness/system/installation.hpp"
 #include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 

@@ -3,9 +3,9 @@
 
 #include "properties/explain/describe.hpp"
 #include "properties/graph/calls.hpp"
-#include "properties/graph/edits.hpp"
+#include "properties/graph/draw/edits.hpp"
+#include "properties/graph/draw/patterns.hpp"
 #include "properties/graph/judge.hpp"
-#include "properties/graph/patterns.hpp"
 #include "properties/table/compound.hpp"
 #include "properties/table/families.hpp"
 #include "reference/errors.hpp"

@@ -1,7 +1,7 @@
 // What the nodes that read a value ask of its elements.
 #pragma once
 
-#include "properties/graph/numbers.hpp"
+#include "properties/graph/draw/numbers.hpp"
 #include "reference/graph/program.hpp"
 
 namespace opconform::model {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "properties/generate/builder/build.hpp"
+#include "properties/generate/builder/calls/build.hpp"
 #include "properties/judge/judge.hpp"
 #include "properties/model/leaves.hpp"
 

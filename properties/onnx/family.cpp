@@ -6,7 +6,7 @@
 #include "properties/generate/common_checks.hpp"
 #include "properties/onnx/judge.hpp"
 #include "properties/random/requests.hpp"
-#include "properties/random/sample.hpp"
+#include "properties/random/statistics/sample.hpp"
 #include "properties/table/families.hpp"
 #include "reference/errors.hpp"
 

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "properties/judge/judge.hpp"
-#include "properties/random/sample.hpp"
+#include "properties/random/statistics/sample.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -3,8 +3,8 @@
 
 #include "properties/judge/judge.hpp"
 #include "properties/onnx/judge.hpp"
-#include "properties/random/batteries.hpp"
 #include "properties/random/laws.hpp"
+#include "properties/random/statistics/batteries.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

@@ -8,7 +8,7 @@
 #include "properties/generate/common_checks.hpp"
 #include "properties/random/laws.hpp"
 #include "properties/random/requests.hpp"
-#include "properties/random/sample.hpp"
+#include "properties/random/statistics/sample.hpp"
 
 namespace opconform {
 namespace {

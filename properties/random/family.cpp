@@ -5,7 +5,7 @@
 #include "properties/probe/probing.hpp"
 #include "properties/random/checks.hpp"
 #include "properties/random/laws.hpp"
-#include "properties/random/sample.hpp"
+#include "properties/random/statistics/sample.hpp"
 #include "properties/table/families.hpp"
 
 namespace opconform {

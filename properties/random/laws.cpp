@@ -4,7 +4,7 @@
 #include <set>
 
 #include "properties/judge/judge.hpp"
-#include "properties/random/batteries.hpp"
+#include "properties/random/statistics/batteries.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {

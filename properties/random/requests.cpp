@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "properties/random/sample.hpp"
+#include "properties/random/statistics/sample.hpp"
 
 namespace opconform {
 namespace {

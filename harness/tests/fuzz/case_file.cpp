@@ -1,5 +1,5 @@
 // Any text is read and judged, or refused with UserError. What is read is written back the same.
-#include "golden/case_file.hpp"
+#include "golden/format/case_file.hpp"
 
 #include <cstdlib>
 

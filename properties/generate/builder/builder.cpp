@@ -6,8 +6,8 @@
 #include <mutex>
 #include <tuple>
 
-#include "properties/generate/builder/build.hpp"
-#include "properties/generate/builder/invalid.hpp"
+#include "properties/generate/builder/calls/build.hpp"
+#include "properties/generate/builder/calls/invalid.hpp"
 #include "properties/generate/builder/pairs.hpp"
 #include "properties/generate/builder/shared_shapes.hpp"
 #include "properties/judge/formula.hpp"

@@ -1,7 +1,7 @@
 // The case builder: checks for any op, from its signature alone.
 #pragma once
 
-#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/choices/tables.hpp"
 #include "properties/generate/values/products.hpp"
 
 namespace opconform::builder {

@@ -1,7 +1,7 @@
 // What a call will cost to make, send and judge.
 #pragma once
 
-#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/choices/tables.hpp"
 
 namespace opconform::builder {
 

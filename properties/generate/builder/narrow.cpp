@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "properties/generate/builder/build.hpp"
-#include "properties/generate/builder/invalid.hpp"
+#include "properties/generate/builder/calls/build.hpp"
+#include "properties/generate/builder/calls/invalid.hpp"
 #include "properties/generate/builder/shared_shapes.hpp"
 #include "properties/generate/values/folds.hpp"
 

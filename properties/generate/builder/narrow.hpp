@@ -3,7 +3,7 @@
 #pragma once
 
 #include "properties/generate/builder/builder.hpp"
-#include "properties/generate/builder/scales.hpp"
+#include "properties/generate/builder/choices/scales.hpp"
 #include "properties/generate/common_checks.hpp"
 
 namespace opconform::builder {

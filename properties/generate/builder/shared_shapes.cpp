@@ -5,7 +5,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "properties/generate/builder/build.hpp"
+#include "properties/generate/builder/calls/build.hpp"
 
 namespace opconform::builder {
 namespace {

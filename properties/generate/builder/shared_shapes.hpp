@@ -4,7 +4,7 @@
 #pragma once
 
 #include "properties/generate/builder/builder.hpp"
-#include "properties/generate/builder/sketch.hpp"
+#include "properties/generate/builder/calls/sketch.hpp"
 
 namespace opconform::builder {
 

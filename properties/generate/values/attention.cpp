@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/generate/builder/traits.hpp"
+#include "properties/generate/builder/choices/traits.hpp"
 #include "properties/generate/values/elements.hpp"
 
 namespace opconform::builder {

@@ -1,7 +1,7 @@
 // Queries, keys, values and masks that keep attention's bound narrow at any length.
 #pragma once
 
-#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/choices/tables.hpp"
 #include "properties/generate/draw.hpp"
 
 namespace opconform::builder {

@@ -1,7 +1,7 @@
 // The values of index tensors.
 #pragma once
 
-#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/choices/tables.hpp"
 #include "properties/generate/draw.hpp"
 
 namespace opconform::builder {

@@ -1,7 +1,7 @@
 // Values for all tensors of a call whose op is no sum of products.
 #pragma once
 
-#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/choices/tables.hpp"
 #include "properties/generate/draw.hpp"
 
 namespace opconform::builder {

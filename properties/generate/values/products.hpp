@@ -1,7 +1,7 @@
 // Values for the factors of a sum of products, which keep its bound sharp at any length.
 #pragma once
 
-#include "properties/generate/builder/tables.hpp"
+#include "properties/generate/builder/choices/tables.hpp"
 #include "properties/generate/draw.hpp"
 
 namespace opconform::builder {

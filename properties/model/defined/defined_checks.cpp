@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "properties/generate/builder/layouts.hpp"
+#include "properties/generate/builder/calls/layouts.hpp"
 #include "properties/generate/values/rows.hpp"
 #include "properties/judge/judge.hpp"
 #include "properties/model/leaves.hpp"

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "properties/random/laws.hpp"
-#include "properties/random/statistic.hpp"
-#include "properties/random/tails.hpp"
+#include "properties/random/statistics/statistic.hpp"
+#include "properties/random/statistics/tails.hpp"
 #include "properties/random/tests/models/calibration.hpp"
 #include "properties/random/tests/models/faulty.hpp"
 #include "properties/tests/support.hpp"

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "harness/installation.hpp"
+#include "harness/system/installation.hpp"
 #include "harness/worker/worker.hpp"
 
 namespace opconform {

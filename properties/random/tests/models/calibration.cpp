@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "properties/random/batteries.hpp"
-#include "properties/random/tails.hpp"
+#include "properties/random/statistics/batteries.hpp"
+#include "properties/random/statistics/tails.hpp"
 
 namespace opconform::testing {
 
