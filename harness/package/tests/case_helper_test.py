@@ -29,18 +29,19 @@ class CaseHelper(Workplace):
     def test_the_script_in_the_docs_answers_an_export(self):
         self.init("python")
         shutil.copy(HELPERS / "opconform_cases.py", self.here)
-        (self.here / "answer.py").write_text(code_block("case-files.md", "python", "answer.py"))
+        (self.here / "answer.py").write_text(code_block("guide/ci.md", "python", "answer.py"))
         self.sh("opconform", "export", "cases", "--gate", "gate.toml", "--effort", "quick")
         verify = ["opconform", "verify", "cases"]
         self.sh(*verify, status=1)
-        self.sh("python3", "answer.py", "cases")
+        self.sh("python3", "answer.py")
         self.sh(*verify)
         self.edit("backend.py", "return out", "return -out")
-        self.sh("python3", "-B", "answer.py", "cases")
+        self.sh("python3", "-B", "answer.py")
         self.assertIn("expected", self.sh(*verify, status=1))
 
     def test_the_typed_case_in_the_docs_replays(self):
-        (self.root / "case.json").write_text(code_block("case-files.md", "json", "reduce_max"))
+        typed = code_block("reference/case-files.md", "json", "reduce_max")
+        (self.root / "case.json").write_text(typed)
         self.sh("opconform", "replay", "case.json")
 
     def test_every_golden_loads_and_is_saved_unchanged(self):

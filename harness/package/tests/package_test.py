@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vendor_support import BUILD, C_FAULT, SOURCE, Workplace, code_block
 
-GUIDE = "getting-started.md"
+GUIDE = "guide/kernel.md"
 
 
 class Story(Workplace):
@@ -124,7 +124,8 @@ class GoogleTest(Workplace):
         self.install()
         self.init("c")
         program = Path(shutil.copy(Path(__file__).parent / "vendor/gate_test.cpp", self.here))
-        self.assertIn(code_block(GUIDE, "cpp", "register_gate_tests"), program.read_text())
+        shown = code_block(GUIDE, "cpp", "register_gate_tests")
+        self.assertIn(shown.removeprefix("// gate_test.cpp\n"), program.read_text())
         self.append("CMakeLists.txt", code_block(GUIDE, "cmake", "opconform::gtest"))
         self.append("gate.toml", 'effort = "quick"\n')
         self.build()
@@ -154,7 +155,7 @@ class FetchContent(Workplace):
         self.edit(
             "CMakeLists.txt",
             "find_package(opconform REQUIRED)",
-            code_block(GUIDE, "cmake", "Fetch"),
+            code_block("reference/backends.md", "cmake", "Fetch"),
         )
         self.sh("cmake", "-B", "fetched", f"-DOPCONFORM_URL={url}")
 

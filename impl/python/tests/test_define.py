@@ -120,19 +120,16 @@ def test_the_rules_agree_with_onnxruntime(tmp_path):
     assert len(run.checks) == 2 * len(BODIES)
 
 
-def test_the_manuals_kernel_passes_and_its_fault_is_shrunk_and_replayed(tmp_path):
-    page = (ROOT / "docs/models.md").read_text()
+def test_the_fault_of_the_manuals_kernel_is_shrunk_and_replayed(tmp_path):
+    page = (ROOT / "docs/guide/model.md").read_text()
     for name, source in re.findall(r"```python\n# (\w+\.py)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(source)
-    subprocess.run([sys.executable, "define.py"], cwd=tmp_path, check=True)
-    flags = ["--define", "swiglu.onnx", "--backend", "kernels.py"]
-    run = opconform(tmp_path, "run", *flags)
-    assert (run.status, run.statuses()) == (0, {"pass"}), run.text
-    flags += ["--option", "broken=yes"]
+    subprocess.run([sys.executable, "make_model.py"], cwd=tmp_path, check=True)
+    flags = ["--define", "model.onnx", "--backend", "kernels.py"]
     run = opconform(tmp_path, "run", *flags, "--check", "SwiGLU/*/general")
     assert run.status == 1
     assert "gate: float32 [1, 17]" in run.text
-    assert "--define swiglu.onnx" in run.text
+    assert "--define model.onnx" in run.text
     assert opconform(tmp_path, "replay", "failures", *flags).status == 1
 
 

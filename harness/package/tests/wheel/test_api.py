@@ -30,8 +30,8 @@ class Exported:
 
 def test_the_examples_in_the_docs(capsys):
     names = {}
-    exec(code_block("python.md", "python", "assert_conforms"), names)
-    exec(code_block("python.md", "python", "opconform.run"), names)
+    exec(code_block("reference/python.md", "python", "assert_conforms"), names)
+    exec(code_block("reference/python.md", "python", "opconform.run"), names)
     assert "accumulate=storage" in capsys.readouterr().out
     report = names["report"]
     assert not report and report.verdict.startswith("DOES NOT CONFORM")
