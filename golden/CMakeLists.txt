@@ -4,6 +4,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 opconform_sources(sources)
 add_library(opconform_golden STATIC ${sources})
+opconform_join_folders(opconform_golden)
 opconform_expose_folder(opconform_golden golden)
 target_link_libraries(opconform_golden
   PUBLIC opconform_properties
@@ -20,7 +21,7 @@ foreach(folder generated published)
   string(APPEND shipped "\"${names}\",\n")
 endforeach()
 file(CONFIGURE OUTPUT shipped_names.inc CONTENT "${shipped}" @ONLY)
-set_source_files_properties(folder.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(opconform_golden PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 opconform_add_data(cases golden)
 opconform_add_data(python helpers)

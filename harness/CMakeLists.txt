@@ -9,6 +9,7 @@ add_subdirectory(worker)
 opconform_sources(sources)
 list(FILTER sources EXCLUDE REGEX "^(main\\.cpp|worker/|package/)")
 add_library(opconform_harness STATIC ${sources} package/init.cpp)
+opconform_join_folders(opconform_harness)
 opconform_expose_folder(opconform_harness harness)
 target_compile_definitions(opconform_harness PRIVATE OPCONFORM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opconform_harness
@@ -25,9 +26,9 @@ get_property(modules GLOBAL PROPERTY OPCONFORM_MODULES)
 add_dependencies(opconform opconform_worker_host ${modules})
 install(TARGETS opconform EXPORT opconformTargets RUNTIME DESTINATION ${OPCONFORM_BIN_DIR})
 
-# These run once a check at most, so optimizing them would only lengthen the build.
-file(GLOB unoptimized *.cpp report/*.cpp compare/*.cpp resume/*.cpp waive/*.cpp script/script.cpp)
-set_source_files_properties(${unoptimized} PROPERTIES COMPILE_OPTIONS -O0)
+# This code runs once a check at most, so optimizing it would only lengthen the build.
+target_compile_options(opconform_harness PRIVATE -O0)
+target_compile_options(opconform PRIVATE -O0)
 
 add_subdirectory(selftest)
 add_subdirectory(probe)

@@ -4,6 +4,7 @@ find_package(rapidcheck REQUIRED)
 
 opconform_sources(sources)
 add_library(opconform_properties STATIC ${sources})
+opconform_join_folders(opconform_properties)
 opconform_expose_folder(opconform_properties properties)
 target_link_libraries(opconform_properties
   PUBLIC opconform_reference
@@ -15,13 +16,11 @@ set_source_files_properties(tests/signature_test.cpp PROPERTIES
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS contract/profiles.json)
 file(READ contract/profiles.json profiles)
 file(CONFIGURE OUTPUT profiles.inc CONTENT "R\"json(@profiles@)json\"\n" @ONLY)
-set_source_files_properties(contract/profile.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(opconform_properties PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 foreach(family spline reduction random onnx cluster graph model)
   add_subdirectory(${family})
 endforeach()
 
 # GCC misreads the storage of rc::Maybe and of a Value.
-set_source_files_properties(shrink/shrink.cpp generate/sequence.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+target_compile_options(opconform_properties PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

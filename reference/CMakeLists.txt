@@ -4,6 +4,7 @@ pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET GLOBAL mpfr)
 
 opconform_sources(sources)
 add_library(opconform_reference STATIC ${sources})
+opconform_join_folders(opconform_reference)
 opconform_expose_folder(opconform_reference reference)
 target_link_libraries(opconform_reference PUBLIC fmt::fmt PRIVATE Boost::headers PkgConfig::mpfr)
 opconform_add_tests(reference_tests opconform_reference Boost::headers)

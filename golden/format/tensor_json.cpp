@@ -49,8 +49,8 @@ JsonFields fields_of(JsonValue tensor) {
 }
 
 // All of a tensor but its values.
-struct Form {
-  explicit Form(JsonValue tensor) : fields(fields_of(tensor)) {
+struct TensorForm {
+  explicit TensorForm(JsonValue tensor) : fields(fields_of(tensor)) {
     const std::string dtype_name = fields.at("dtype").name();
     dtype = at_place(fields.at("dtype"), [&] { return dtype_named(dtype_name); });
     encoding = fields.one_of({"data", "fill", "base64"}).value_or("data");
@@ -177,7 +177,7 @@ std::string values_json(const Tensor& tensor, const std::string& indent) {
 }  // namespace
 
 int64_t elements_needed(JsonValue tensor) {
-  const Form form(tensor);
+  const TensorForm form(tensor);
   if (!form.layout) return form.size;
   int64_t last = form.layout->offset;
   for (size_t axis = 0; axis < form.shape.size(); ++axis) {
@@ -188,7 +188,7 @@ int64_t elements_needed(JsonValue tensor) {
 }
 
 Tensor read_tensor(JsonValue value) {
-  const Form form(value);
+  const TensorForm form(value);
   const JsonValue values = form.fields.at(form.encoding);
   Tensor tensor(form.dtype, form.shape);
   if (form.encoding == "data") read_data(values, tensor);

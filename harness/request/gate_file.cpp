@@ -15,7 +15,7 @@
 namespace opconform {
 namespace {
 
-constexpr uint64_t kMaxBytes = 256 << 10;
+constexpr uint64_t kMaxGateBytes = 256 << 10;
 // toml++ limits the nesting of brackets, but follows a.b.c keys until the stack runs out.
 constexpr int kMaxDotsInLine = 100;
 constexpr size_t kMaxListed = 32;
@@ -265,11 +265,11 @@ GateFile read_gate_file(const std::string& path) {
   return parse_gate_file(read_gate_text(path), path);
 }
 
-std::string read_gate_text(const std::string& path) { return read_file(path, kMaxBytes); }
+std::string read_gate_text(const std::string& path) { return read_file(path, kMaxGateBytes); }
 
 GateFile parse_gate_file(const std::string& text, const std::string& path) {
-  if (text.size() > kMaxBytes) {
-    throw UserError(fmt::format("{} is past the limit of {} bytes", path, kMaxBytes));
+  if (text.size() > kMaxGateBytes) {
+    throw UserError(fmt::format("{} is past the limit of {} bytes", path, kMaxGateBytes));
   }
   return GateReader(path).read(text);
 }

@@ -12,11 +12,11 @@ namespace opconform {
 namespace {
 
 // Protobuf reads no more.
-constexpr uint64_t kMaxBytes = INT32_MAX;
+constexpr uint64_t kMaxModelBytes = INT32_MAX;
 
 template <class Reader>
 auto read_onnx(const std::string& path, Reader read) {
-  const std::string bytes = read_file(path, kMaxBytes);
+  const std::string bytes = read_file(path, kMaxModelBytes);
   try {
     return read(bytes);
   } catch (const UserError& error) {

@@ -15,7 +15,7 @@ class Comparing : public Command {
   Ran compare(const std::string& words) const { return shell("opconform compare " + words); }
 };
 
-Report report_of(const std::vector<std::pair<Status, double>>& results) {
+Report run_with(const std::vector<std::pair<Status, double>>& results) {
   Report report{.effort = "quick"};
   for (const auto& [status, share] : results) {
     report.checks.push_back({.name = fmt::format("exp/float32/k{}", report.checks.size()),
@@ -53,23 +53,22 @@ TEST_F(Comparing, APassThatVanishesIsARegression) {
 
 TEST(Comparison, AWaiverOrAnInconclusiveCheckIsNoPass) {
   using enum Status;
-  const Report passed = report_of({{kPass, 0}});
+  const Report passed = run_with({{kPass, 0}});
   for (const Status status : {kInconclusive, kWaived, kUnsupported, kFail, kTimeout, kCrash}) {
-    EXPECT_EQ(compare(passed, report_of({{status, 0}})).verdict(), "REGRESSED: 1 broke");
+    EXPECT_EQ(compare(passed, run_with({{status, 0}})).verdict(), "REGRESSED: 1 broke");
   }
-  const Report waived = report_of({{kWaived, 0}});
-  const Report failed = report_of({{kFail, 0}});
+  const Report waived = run_with({{kWaived, 0}});
+  const Report failed = run_with({{kFail, 0}});
   EXPECT_EQ(compare(waived, failed).verdict(), "REGRESSED: 1 broke");
   EXPECT_EQ(compare(failed, waived).verdict(), "NO REGRESSION: 1 changed otherwise");
-  EXPECT_EQ(compare(report_of({{kFail, 0}, {kFail, 0}}), report_of({{kCrash, 0}})).verdict(),
+  EXPECT_EQ(compare(run_with({{kFail, 0}, {kFail, 0}}), run_with({{kCrash, 0}})).verdict(),
             "NO REGRESSION: 1 vanished, 1 changed otherwise");
 }
 
 TEST(Comparison, ListsTheErrorsThatGrewMostFirst) {
   constexpr Status kPass = Status::kPass;
-  Report before = report_of({{kPass, 0.4}, {kPass, 0.1}, {kPass, 0.5}, {kPass, 0.5}, {kPass, 0}});
-  Report after =
-      report_of({{kPass, 0.8}, {kPass, 0.5}, {kPass, 0.50001}, {kPass, 0.2}, {kPass, 0}});
+  Report before = run_with({{kPass, 0.4}, {kPass, 0.1}, {kPass, 0.5}, {kPass, 0.5}, {kPass, 0}});
+  Report after = run_with({{kPass, 0.8}, {kPass, 0.5}, {kPass, 0.50001}, {kPass, 0.2}, {kPass, 0}});
   before.checks[4].errors.by_binade[0] = {1, {1.5}};
   after.checks[4].errors.by_binade[0] = {1.5, {1.25}};
   const Comparison comparison = compare(before, after);
@@ -81,8 +80,8 @@ TEST(Comparison, ListsTheErrorsThatGrewMostFirst) {
 }
 
 TEST(Comparison, MarkdownKeepsABackendsTextAsTextAndFitsAComment) {
-  const Report before = report_of({5000, {Status::kPass, 0}});
-  Report after = report_of({5000, {Status::kFail, 0}});
+  const Report before = run_with({5000, {Status::kPass, 0}});
+  Report after = run_with({5000, {Status::kFail, 0}});
   after.backend_name = "`@all` <b>\n# x";
   for (CheckRecord& check : after.checks) check.lines = {"```", "<img>\n```"};
   const std::string text = to_markdown(compare(before, after));

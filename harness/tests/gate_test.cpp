@@ -6,8 +6,6 @@
 namespace opconform::testing {
 namespace {
 
-const std::string kFour = " --check '*/short,*/special' ";
-
 // Added to gate.toml, it starts at line 5.
 std::string waiver(const std::string& checks, const std::string& more = "") {
   return fmt::format("[[waiver]]\nchecks = {}\nreason = \"NaN is dropped\"\n{}\n", checks, more);

@@ -5,8 +5,6 @@
 namespace opconform::testing {
 namespace {
 
-const std::string kFour = " --check '*/short,*/special' ";
-
 class Offline : public Command {
  protected:
   void SetUp() override {

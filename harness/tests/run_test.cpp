@@ -16,8 +16,6 @@ using ::testing::Pair;
 
 class Running : public Command {};
 
-const std::string kFour = " --check '*/short,*/special' ";
-
 std::multiset<std::string> lines_of(const std::string& text) {
   std::multiset<std::string> lines;
   std::istringstream stream(text);

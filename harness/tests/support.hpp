@@ -51,4 +51,6 @@ class Command : public ::testing::Test {
   std::filesystem::path folder_;
 };
 
+inline const std::string kFour = " --check '*/short,*/special' ";
+
 }  // namespace opconform::testing

@@ -23,6 +23,7 @@ install(FILES ${worker_source} DESTINATION ${OPCONFORM_DATA_DIR})
 
 opconform_sources(sources)
 add_library(opconform_worker STATIC ${sources})
+opconform_join_folders(opconform_worker)
 opconform_expose_folder(opconform_worker harness)
 target_link_libraries(opconform_worker PUBLIC opconform_properties opconform_header)
 add_dependencies(opconform_worker opconform_worker_host)

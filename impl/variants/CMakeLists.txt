@@ -1,17 +1,23 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
-# An object library, because each file of variants registers itself and nothing refers to it.
 opconform_sources(sources)
-add_library(opconform_variants_objects OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(opconform_variants_objects
+set(plain_sources ${sources})
+list(FILTER plain_sources INCLUDE REGEX "^plain/")
+list(REMOVE_ITEM sources ${plain_sources})
+add_library(opconform_variants_plain STATIC EXCLUDE_FROM_ALL ${plain_sources})
+opconform_join_folders(opconform_variants_plain)
+target_link_libraries(opconform_variants_plain
   PUBLIC opconform_impl_support opconform_impl_cluster opconform_impl_graph opconform_impl_onnx
-  PRIVATE onnx_proto)
+         onnx_proto)
 
+# An object library, because each file of variants registers itself and nothing refers to it.
+add_library(opconform_variants_objects OBJECT EXCLUDE_FROM_ALL ${sources})
+opconform_join_folders(opconform_variants_objects)
+target_link_libraries(opconform_variants_objects PUBLIC opconform_variants_plain)
 # The sets are hundreds of short functions, and a self-test spends its time under plain/.
 if(NOT OPCONFORM_SANITIZE)
-  list(FILTER sources EXCLUDE REGEX "^plain/")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Og)
+  target_compile_options(opconform_variants_objects PRIVATE -Og)
 endif()
 
 # Only the self-test needs them, so a build of the program leaves them out.

@@ -250,7 +250,7 @@ CheckKind strided() {
   return kind;
 }
 
-Call invalid(Draw& draw) {
+Call invalid_epoch(Draw& draw) {
   Call call = ordinary(draw);
   const int64_t nodes = call.tensor("x").extent(0);
   const int64_t parts = call.get<int64_t>("num_parts");
@@ -288,7 +288,7 @@ Generator plain(CallGenerator generate) {
       [generate = std::move(generate)](Draw& draw) { return draw_with(draw, 0, 0, generate); });
 }
 
-Call sized_as(Draw& draw, const Call& sketch) {
+Call epoch_sized_as(Draw& draw, const Call& sketch) {
   const Tensor& x = sketch.tensor("x");
   const Tensor& attributes = sketch.tensor("edge_attr");
   Recipe recipe{.batch_size = draw.integer(1, 4),
@@ -304,7 +304,7 @@ Call sized_as(Draw& draw, const Call& sketch) {
   return draw_epoch(draw, recipe);
 }
 
-std::vector<CheckKind> crossed() {
+std::vector<CheckKind> crossed_epochs() {
   using namespace input;
   const auto restrict = [](builder::Table& table) {
     builder::keep(table, "size", {"small", "vectors", "hundreds", "*tiles", "long [ne]"});
@@ -315,7 +315,7 @@ std::vector<CheckKind> crossed() {
                                   {},
                                   real_dtypes(),
                                   Fold::kProducts},
-                                 {.complete = sized_as, .restrict = restrict});
+                                 {.complete = epoch_sized_as, .restrict = restrict});
 }
 
 }  // namespace
@@ -354,8 +354,8 @@ std::vector<CheckKind> epoch_checks() {
       {"many_clusters", "More than 65,535 clusters.", 1, plain(with_many_clusters), is_main_type},
       strided(),
       sequence_check(6, ordinary),
-      invalid_check(36, invalid)};
-  std::ranges::move(crossed(), std::back_inserter(kinds));
+      invalid_check(36, invalid_epoch)};
+  std::ranges::move(crossed_epochs(), std::back_inserter(kinds));
   return kinds;
 }
 

@@ -107,7 +107,7 @@ Call huge(Draw& draw) {
   return call_for(draw, grid_problem(nodes, 1, draw.integer(2, 4)));
 }
 
-Call invalid(Draw& draw) {
+Call invalid_partition(Draw& draw) {
   Problem problem = grid_problem(draw.integer(2, 6), 3, 2);
   Call call = call_for(draw, problem);
   Tensor& ends = call.tensor("edge_index");
@@ -121,21 +121,21 @@ Call invalid(Draw& draw) {
 }
 
 // A grid with about as many edges as the sketch.
-Call sized_as(Draw& draw, const Call& sketch) {
+Call partition_sized_as(Draw& draw, const Call& sketch) {
   const int64_t nodes = sketch.tensor("edge_index").extent(1) / 3 + 2;
   const int64_t columns = draw.integer(1, std::min<int64_t>(nodes / 2, 12));
   const int64_t parts = draw.integer(1, std::clamp<int64_t>(nodes / 32, 1, 9));
   return call_for(draw, grid_problem(nodes / columns, columns, parts));
 }
 
-std::vector<CheckKind> crossed() {
+std::vector<CheckKind> crossed_partitions() {
   const auto restrict = [](builder::Table& table) {
     builder::keep(table, "size", {"vectors", "hundreds", "long e"});
     builder::keep(table, "layout", {"offset", "transposed", "s*", "reversed*"});
   };
   return builder::crossed_checks(
       {"partition_graph", {input::index("edge_index", "2e", 0)}, {}, {}, Fold::kProducts},
-      {.complete = sized_as, .restrict = restrict});
+      {.complete = partition_sized_as, .restrict = restrict});
 }
 
 }  // namespace
@@ -154,8 +154,8 @@ std::vector<CheckKind> partition_checks() {
       {"huge", "More than 65,535 nodes and edges.", 1, single(huge), is_not_quick},
       strided_check(12, planted),
       sequence_check(3, planted),
-      invalid_check(12, invalid)};
-  std::ranges::move(crossed(), std::back_inserter(kinds));
+      invalid_check(12, invalid_partition)};
+  std::ranges::move(crossed_partitions(), std::back_inserter(kinds));
   return kinds;
 }
 

@@ -70,7 +70,7 @@ Call with_shape(Call call, const Shape& shape) {
 }
 
 // Fewer calls, then smaller outputs.
-std::vector<Case> simplify(const Case& test) {
+std::vector<Case> simplify_case(const Case& test) {
   std::vector<Case> simpler = with_fewer_calls(test);
   const auto is_usable = [](const Call& call) {
     return call.op.starts_with("random_uniform") && !why_invalid(call, {});
@@ -107,7 +107,7 @@ Law law_of(const char* name, Battery battery) {
                          const Contract& contract) {
     return judge_each(battery, samples_of(test, replies, contract, false));
   };
-  return {name, judge, simplify};
+  return {name, judge, simplify_case};
 }
 
 Verdict judge_seeds(const Case& test, const std::vector<Reply>& replies, const Contract& contract) {
@@ -152,8 +152,8 @@ std::vector<Law> random_laws() {
           law_of(kResolutionLaw, resolution_statistics),
           law_of(kNoRepeatsLaw, repetition_statistics),
           law_of(kIndependenceLaw, independence_statistics),
-          {kSeedsLaw, judge_seeds, simplify},
-          {kIgnoresInputLaw, judge_ignores_input, simplify}};
+          {kSeedsLaw, judge_seeds, simplify_case},
+          {kIgnoresInputLaw, judge_ignores_input, simplify_case}};
 }
 
 }  // namespace opconform

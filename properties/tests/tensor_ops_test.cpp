@@ -20,13 +20,13 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::ThrowsMessage;
 
-constexpr const char* kEverything =
+constexpr const char* kEveryPromise =
     R"({"strided": true, "any_strides": true, "validates": true, "batch_invariant": true})";
 
 Setting setting_of(const std::string& op, DType dtype, Effort effort = Effort::kQuick) {
   return {&op_named(op),
           dtype,
-          Declaration::parse(kEverything).contract_for(op),
+          Declaration::parse(kEveryPromise).contract_for(op),
           all_dtypes(),
           effort,
           {},
@@ -43,7 +43,7 @@ CheckResult run(const std::string& op, const std::string& kind, const Kernel& ke
                 Effort effort = Effort::kQuick) {
   FunctionBackend backend(kernel);
   return run_check(check_in(setting_of(op, kFloat32, effort), kind), backend,
-                   Declaration::parse(kEverything), {.diagnosis = Diagnosis::kNone});
+                   Declaration::parse(kEveryPromise), {.diagnosis = Diagnosis::kNone});
 }
 
 // The reference in hardware floats, which is quicker.
@@ -188,7 +188,7 @@ TEST(BatchInvariance, ARowMayNotDependOnTheCountOfRows) {
 TEST(TensorOps, AnInvalidCallMustBeRefusedAndAnOpenOneNeedNotBe) {
   const auto divided = [](const Tensor& b) {
     return judge_outputs({"floor_divide", {{"a", indices({4, 5})}, {"b", b}}}, {indices({0, 0})},
-                         kEverything);
+                         kEveryPromise);
   };
   EXPECT_THAT(divided(indices({1, 2, 3})).lines,
               ElementsAre(HasSubstr("should have refused: b does not match")));

@@ -31,7 +31,7 @@ bool has_nan(const Call& call) {
 }
 
 // Gives one output too many where the predicate holds.
-FunctionBackend wrong_if(bool (*predicate)(const Call&)) {
+FunctionBackend wrong_when(bool (*predicate)(const Call&)) {
   return FunctionBackend([predicate](const Call& call) {
     std::vector<Tensor> outputs = reference_kernel(call);
     if (predicate(call)) outputs.emplace_back();
@@ -99,7 +99,7 @@ TEST(Conditions, SomeGeneratedCaseMeetsEachNamedOne) {
 
 TEST(Triggers, HoldOnlyWhatTheFailureNeeds) {
   FunctionBackend backend =
-      wrong_if([](const Call& call) { return has_nan(call) && call.tensor("x").size() >= 100; });
+      wrong_when([](const Call& call) { return has_nan(call) && call.tensor("x").size() >= 100; });
   const CheckResult result = run_check(crossed_check(), backend, Declaration::parse(kStrided), {});
   ASSERT_TRUE(result.failure && result.failure->trigger);
   EXPECT_THAT(texts_of(*result.failure->trigger),
@@ -107,7 +107,7 @@ TEST(Triggers, HoldOnlyWhatTheFailureNeeds) {
 }
 
 TEST(Triggers, AreNotClaimedWithoutShrinking) {
-  FunctionBackend backend = wrong_if(has_nan);
+  FunctionBackend backend = wrong_when(has_nan);
   const CheckResult result = run_check(crossed_check(), backend, {}, {.shrink = false});
   ASSERT_TRUE(result.failure);
   EXPECT_FALSE(result.failure->trigger);
@@ -116,7 +116,7 @@ TEST(Triggers, AreNotClaimedWithoutShrinking) {
 TEST(Excuses, AnExcusedCaseStillTestsItsOtherChoices) {
   const SearchOptions options{.excuses = {{.when = {Condition::parse("view")}}}};
   const Declaration strided = Declaration::parse(kStrided);
-  FunctionBackend known = wrong_if([](const Call& call) { return !!call.tensor("x").layout(); });
+  FunctionBackend known = wrong_when([](const Call& call) { return !!call.tensor("x").layout(); });
   const CheckResult excused = run_check(crossed_check(), known, strided, options);
   EXPECT_EQ(excused.outcome, Outcome::kPass);
   // The first as it was, and all three as dense copies.
@@ -124,14 +124,14 @@ TEST(Excuses, AnExcusedCaseStillTestsItsOtherChoices) {
   EXPECT_EQ(excused.cases, 4);
 
   FunctionBackend worse =
-      wrong_if([](const Call& call) { return call.tensor("x").layout() || call.has("dtype"); });
+      wrong_when([](const Call& call) { return call.tensor("x").layout() || call.has("dtype"); });
   const CheckResult caught = run_check(crossed_check(), worse, strided, options);
   ASSERT_TRUE(caught.failure && caught.failure->trigger);
   EXPECT_THAT(texts_of(*caught.failure->trigger), ElementsAre("dtype given"));
 }
 
 TEST(Search, GoesOnToADefectWithAnotherTrigger) {
-  FunctionBackend backend = wrong_if([](const Call& call) {
+  FunctionBackend backend = wrong_when([](const Call& call) {
     const Tensor& x = call.tensor("x");
     return x.size() > 400 || (x.size() < 10 && has_nan(call) && call.has("dtype"));
   });

@@ -10,15 +10,15 @@
 namespace opconform::spline {
 namespace {
 
-using Rational = boost::rational<int64_t>;
+using Fraction = boost::rational<int64_t>;
 
 double distance(const Precise& a, const Precise& b) {
   return std::abs(static_cast<double>((a - b).wide()));
 }
-Precise precise(const Rational& value) { return Precise(value.numerator()) / value.denominator(); }
+Precise precise(const Fraction& value) { return Precise(value.numerator()) / value.denominator(); }
 
 // The B-spline on the knots 0, 1, ..., degree + 1.
-Rational cox_de_boor(int degree, const Rational& t) {
+Fraction cox_de_boor(int degree, const Fraction& t) {
   if (degree == 0) return t.numerator() >= 0 && t.numerator() < t.denominator() ? 1 : 0;
   return (t * cox_de_boor(degree - 1, t) + (degree + 1 - t) * cox_de_boor(degree - 1, t - 1)) /
          degree;
@@ -27,13 +27,13 @@ Rational cox_de_boor(int degree, const Rational& t) {
 class Degree : public ::testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(Splines, Degree, ::testing::Values(1, 2, 3));
 
-TEST_P(Degree, PiecesAndSlopesFollowTheRecursionInExactRationals) {
+TEST_P(Degree, PiecesAndSlopesFollowTheRecursionInExactFractions) {
   const int degree = GetParam();
   for (int step = 0; step < 37; ++step) {
-    const Rational f(step, 37);
+    const Fraction f(step, 37);
     for (int k = 0; k <= degree; ++k) {
-      const Rational t = f + degree - k;
-      const Rational slope = cox_de_boor(degree - 1, t) - cox_de_boor(degree - 1, t - 1);
+      const Fraction t = f + degree - k;
+      const Fraction slope = cox_de_boor(degree - 1, t) - cox_de_boor(degree - 1, t - 1);
       EXPECT_LT(distance(piece(degree, k, precise(f)), precise(cox_de_boor(degree, t))), 0x1p-180);
       EXPECT_LT(distance(piece_slope(degree, k, precise(f)), precise(slope)), 0x1p-180);
     }
@@ -93,8 +93,8 @@ TEST_P(Degree, AllFiveGradientsMatchCentralDifferences) {
   }
 }
 
-TEST(SplineReference, WeightingMatchesExactRationals) {
-  const auto value = [](int64_t i) { return Rational(i * i % 23 - 11, 1 + i % 7); };
+TEST(SplineReference, WeightingMatchesExactFractions) {
+  const auto value = [](int64_t i) { return Fraction(i * i % 23 - 11, 1 + i % 7); };
   const auto factor = [&](const Shape& shape) {
     std::vector<Precise> values;
     for (int64_t i = 0; i < element_count(shape); ++i) values.push_back(precise(value(i)));
@@ -106,7 +106,7 @@ TEST(SplineReference, WeightingMatchesExactRationals) {
       Evaluator::reference().contract({2, 2}, {product}, {{'K', "es", index}}).centres<Precise>();
   for (int64_t flat = 0; flat < 4; ++flat) {
     const int64_t e = flat / 2;
-    Rational sum = 0;
+    Fraction sum = 0;
     for (int64_t term = 0; term < 6; ++term) {
       const int64_t tap = 2 * e + term / 3;
       sum += value(tap) * value(3 * e + term % 3) *

@@ -8,18 +8,19 @@
 namespace opconform::impl::cpu {
 namespace {
 
-constexpr int64_t kRun = 4096;
+constexpr int64_t kConversionRun = 4096;
 
 // Calls convert(run of x, run of the result, position of the run). Both runs have rank 1.
 void convert_runs(const Machine& machine, const View& x, const View& result,
                   const std::function<void(const View&, const View&, int64_t)>& convert) {
   const View flat = reshaped(result, {result.size()});
-  machine.parallel_ranges(x.size(), kRun, 2.0 * x.size(), [&](int64_t first, int64_t end) {
-    Reader reader(machine, x);
-    const View from{
-        const_cast<void*>(reader.stored(first, end - first)), x.type, {end - first}, {1}};
-    convert(from, sliced(flat, 0, first, end - first), first);
-  });
+  machine.parallel_ranges(
+      x.size(), kConversionRun, 2.0 * x.size(), [&](int64_t first, int64_t end) {
+        Reader reader(machine, x);
+        const View from{
+            const_cast<void*>(reader.stored(first, end - first)), x.type, {end - first}, {1}};
+        convert(from, sliced(flat, 0, first, end - first), first);
+      });
 }
 
 void convert_run(const Machine& machine, const View& from, const View& to) {
@@ -106,10 +107,11 @@ void dequantize(const Machine& machine, Call& call) {
       [](double value, double scale, double zero_point) { return (value - zero_point) * scale; });
 }
 
-constexpr NamedOp kOps[] = {{"cast", cast}, {"quantize", quantize}, {"dequantize", dequantize}};
+constexpr NamedOp kConversionOps[] = {
+    {"cast", cast}, {"quantize", quantize}, {"dequantize", dequantize}};
 
 }  // namespace
 
-std::span<const NamedOp> conversion_ops() { return kOps; }
+std::span<const NamedOp> conversion_ops() { return kConversionOps; }
 
 }  // namespace opconform::impl::cpu

@@ -259,10 +259,10 @@ void conv_transpose(const Machine& machine, Call& call) {
   with_compute_type(result.type, [&]<class T>(T) { convolve_transposed<T>(machine, a, result); });
 }
 
-constexpr NamedOp kOps[] = {{"conv", conv}, {"conv_transpose", conv_transpose}};
+constexpr NamedOp kConvolutionOps[] = {{"conv", conv}, {"conv_transpose", conv_transpose}};
 
 }  // namespace
 
-std::span<const NamedOp> convolution_ops() { return kOps; }
+std::span<const NamedOp> convolution_ops() { return kConvolutionOps; }
 
 }  // namespace opconform::impl::cpu

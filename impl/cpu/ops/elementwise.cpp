@@ -15,7 +15,7 @@ namespace opconform::impl::cpu {
 namespace {
 
 // Three operands and a result of this length stay in the first cache.
-constexpr int64_t kRun = 1024;
+constexpr int64_t kElementRun = 1024;
 
 struct Alpha {
   double value;
@@ -178,8 +178,8 @@ void compute(const Machine& machine, const ElementwiseArguments& a, const View& 
   std::optional<Reader> readers[3];
   for (size_t k = 0; k < a.operands.size(); ++k) readers[k].emplace(machine, a.operands[k]);
   Writer writer(machine, result);
-  for (int64_t i = first; i < end; i += kRun) {
-    const int64_t n = std::min(kRun, end - i);
+  for (int64_t i = first; i < end; i += kElementRun) {
+    const int64_t n = std::min(kElementRun, end - i);
     const void* operands[3] = {};
     for (size_t k = 0; k < a.operands.size(); ++k) {
       operands[k] = moves ? readers[k]->stored(i, n) : readers[k]->wide<T>(i, n);
@@ -199,7 +199,7 @@ void elementwise(const Machine& machine, Call& call, const ElementwiseOp& op) {
   const ElementwiseArguments a = read_elementwise_arguments(call, op);
   const View result = call.output(a.result_type, a.result_shape);
   const int64_t size = result.size();
-  machine.parallel_ranges(size, 64 * kRun, size, [&](int64_t first, int64_t end) {
+  machine.parallel_ranges(size, 64 * kElementRun, size, [&](int64_t first, int64_t end) {
     with_wide_type(a.operands[0].type,
                    [&]<class T>(T) { compute<T>(machine, a, result, first, end); });
   });

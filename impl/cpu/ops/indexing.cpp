@@ -290,20 +290,20 @@ void pad(const Machine&, Call& call) {
   }
 }
 
-constexpr NamedOp kOps[] = {{"gather", gather},
-                            {"index_select", index_select},
-                            {"scatter_add", scatter_add},
-                            {"index_add", index_add},
-                            {"nonzero", nonzero},
-                            {"concat", concat},
-                            {"slice", slice},
-                            {"flip", flip},
-                            {"permute", permute},
-                            {"reshape", reshape},
-                            {"pad", pad}};
+constexpr NamedOp kIndexingOps[] = {{"gather", gather},
+                                    {"index_select", index_select},
+                                    {"scatter_add", scatter_add},
+                                    {"index_add", index_add},
+                                    {"nonzero", nonzero},
+                                    {"concat", concat},
+                                    {"slice", slice},
+                                    {"flip", flip},
+                                    {"permute", permute},
+                                    {"reshape", reshape},
+                                    {"pad", pad}};
 
 }  // namespace
 
-std::span<const NamedOp> indexing_ops() { return kOps; }
+std::span<const NamedOp> indexing_ops() { return kIndexingOps; }
 
 }  // namespace opconform::impl::cpu

@@ -198,13 +198,13 @@ void batch_norm(const Machine& machine, Call& call) {
   });
 }
 
-constexpr NamedOp kOps[] = {{"softmax", softmax<false>}, {"log_softmax", softmax<true>},
-                            {"logsumexp", logsumexp},    {"layer_norm", layer_norm},
-                            {"rms_norm", rms_norm},      {"group_norm", group_norm},
-                            {"batch_norm", batch_norm}};
+constexpr NamedOp kNormalisationOps[] = {
+    {"softmax", softmax<false>}, {"log_softmax", softmax<true>}, {"logsumexp", logsumexp},
+    {"layer_norm", layer_norm},  {"rms_norm", rms_norm},         {"group_norm", group_norm},
+    {"batch_norm", batch_norm}};
 
 }  // namespace
 
-std::span<const NamedOp> normalisation_ops() { return kOps; }
+std::span<const NamedOp> normalisation_ops() { return kNormalisationOps; }
 
 }  // namespace opconform::impl::cpu

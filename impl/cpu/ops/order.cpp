@@ -161,11 +161,11 @@ void cumsum(const Machine& machine, Call& call) {
   });
 }
 
-constexpr NamedOp kOps[] = {
+constexpr NamedOp kOrderOps[] = {
     {"argmax", argmax}, {"argmin", argmin}, {"sort", sort}, {"topk", topk}, {"cumsum", cumsum}};
 
 }  // namespace
 
-std::span<const NamedOp> order_ops() { return kOps; }
+std::span<const NamedOp> order_ops() { return kOrderOps; }
 
 }  // namespace opconform::impl::cpu

@@ -83,10 +83,10 @@ void avg_pool(const Machine& machine, Call& call) {
   pool(machine, call, call.flag("count_include_pad") ? Pool::kMeanWithPadding : Pool::kMean);
 }
 
-constexpr NamedOp kOps[] = {{"max_pool", max_pool}, {"avg_pool", avg_pool}};
+constexpr NamedOp kPoolOps[] = {{"max_pool", max_pool}, {"avg_pool", avg_pool}};
 
 }  // namespace
 
-std::span<const NamedOp> pool_ops() { return kOps; }
+std::span<const NamedOp> pool_ops() { return kPoolOps; }
 
 }  // namespace opconform::impl::cpu

@@ -51,12 +51,12 @@ void scaled_matmul(const Machine& machine, Call& call) {
   result.assign(sums.elements<const double>());
 }
 
-constexpr NamedOp kOps[] = {{"matmul", product<read_matmul_arguments>},
-                            {"linear", product<read_linear_arguments>},
-                            {"scaled_matmul", scaled_matmul}};
+constexpr NamedOp kProductOps[] = {{"matmul", product<read_matmul_arguments>},
+                                   {"linear", product<read_linear_arguments>},
+                                   {"scaled_matmul", scaled_matmul}};
 
 }  // namespace
 
-std::span<const NamedOp> product_ops() { return kOps; }
+std::span<const NamedOp> product_ops() { return kProductOps; }
 
 }  // namespace opconform::impl::cpu

@@ -34,7 +34,7 @@ const Shape& shape_of(const Request& request) {
   return request.has("x") ? request["x"].shape : request.list("shape");
 }
 
-void validate(const Request& request) {
+void validate_draw(const Request& request) {
   range_of(request);
   double samples = 1;
   for (const int64_t extent : shape_of(request)) {
@@ -65,7 +65,7 @@ void add_plain_random(Model& model) {
   };
   for (const char* op : {"random_uniform", "random_uniform_like"}) {
     model.steps[op] = uniform;
-    model.validators[op] = validate;
+    model.validators[op] = validate_draw;
   }
 }
 

@@ -130,7 +130,7 @@ double plain_maximum(Terms values) {
   return greatest;
 }
 
-void validate(const Request& request) {
+void validate_reduction(const Request& request) {
   const std::string& op = request.op;
   const Type input = request["x"].type;
   const bool is_empty = reduced_length(request) == 0;
@@ -199,7 +199,7 @@ void add_plain_reductions(Model& model) {
                                           {"reduce_min", extreme}, {"reduce_max", extreme}};
   for (const auto& [op, step] : steps) {
     model.steps[op] = step;
-    model.validators[op] = validate;
+    model.validators[op] = validate_reduction;
   }
 }
 

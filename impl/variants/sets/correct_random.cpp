@@ -61,7 +61,7 @@ void add_correct_variants(Set& set) {
       .before(seeded_with([](uint64_t seed) { return seed & 0xffffffff; }));
 }
 
-const Registration kRegistration("correct", add_correct_variants);
+const Registration kCorrectRandomSet("correct", add_correct_variants);
 
 }  // namespace
 }  // namespace opconform::impl::variants

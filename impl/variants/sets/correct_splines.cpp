@@ -152,7 +152,7 @@ void add_convolution_orders(Set& set) {
       });
 }
 
-const Registration kRegistration("correct", [](Set& set) {
+const Registration kCorrectSplinesSet("correct", [](Set& set) {
   add_basis_forms(set);
   add_convolution_orders(set);
 });

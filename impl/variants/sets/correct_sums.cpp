@@ -225,7 +225,7 @@ void add_narrow_ranges(Set& set) {
       });
 }
 
-const Registration kRegistration("correct", [](Set& set) {
+const Registration kCorrectSumsSet("correct", [](Set& set) {
   set.correct("plain", "cluster_* onnx_* partition_* random_* reduce_* spline_*",
               "the implementation that every other variant changes");
   add_orders(set);

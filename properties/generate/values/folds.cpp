@@ -79,7 +79,7 @@ void ordinary_extremes(Canvas& canvas) {
   fill_extremes(canvas, counting(canvas.dtype(), first, 64));
 }
 
-Tensor whole_range(Canvas& canvas) {
+Tensor whole_range_terms(Canvas& canvas) {
   const auto [least, greatest] = exponents_of(canvas.dtype());
   const int from = canvas.random.pick({least, greatest});
   return random_values(canvas.random, canvas.dtype(), from, greatest);
@@ -164,7 +164,7 @@ void far_and_near_values(Canvas& canvas) {
     const int64_t bits = canvas.variety / 6 % 3 == 2 ? canvas.random.integer(2, half) : half;
     return fill_from(canvas, sharing_high_bits(canvas.random, canvas.dtype(), bits));
   }
-  if (sort >= 4) return fill_from(canvas, whole_range(canvas));
+  if (sort >= 4) return fill_from(canvas, whole_range_terms(canvas));
   const auto where = static_cast<Where>(std::min(sort, 2));
   fill_extremes(canvas, neighbours(canvas.random, canvas.dtype(), where));
 }
@@ -192,7 +192,7 @@ void converted_values(Canvas& canvas) {
   const DType input = canvas.dtype();
   if (tests_truth(canvas)) return far_and_near_values(canvas);
   if (!is_real(canvas.result)) {
-    return canvas.fill(is_real(input) ? truncated_terms(canvas) : whole_range(canvas));
+    return canvas.fill(is_real(input) ? truncated_terms(canvas) : whole_range_terms(canvas));
   }
   if (input == DType::kBool) return ordinary_values(canvas);
   if (canvas.random.chance(0.4)) {

@@ -128,7 +128,7 @@ void add_empty_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("axes", [](Set& set) {
+const Registration kReductionsSet("axes", [](Set& set) {
   add_axis_faults(set);
   add_empty_faults(set);
 });

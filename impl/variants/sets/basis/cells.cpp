@@ -3,14 +3,13 @@
 #include <cmath>
 #include <csignal>
 
+#include "impl/variants/sets/basis/constants.hpp"
 #include "impl/variants/splines.hpp"
 
 namespace opconform::impl::variants {
 namespace {
 
-constexpr const char* kBasisOps = "spline_basis spline_basis_backward";
 constexpr const char* kIndexOps = "spline_basis spline_conv spline_conv_backward";
-constexpr const char* kValueOps = "spline_basis spline_conv";
 
 void add_index_faults(Set& set) {
   set.fault("closed_end_clamped", kIndexOps, "a closed spline stops at its last weight")
@@ -253,7 +252,7 @@ void add_knot_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("basis", [](Set& set) {
+const Registration kCellsSet("basis", [](Set& set) {
   add_index_faults(set);
   add_argument_faults(set);
   add_knot_faults(set);

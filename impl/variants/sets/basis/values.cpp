@@ -2,13 +2,12 @@
 #include <cmath>
 #include <utility>
 
+#include "impl/variants/sets/basis/constants.hpp"
 #include "impl/variants/splines.hpp"
 
 namespace opconform::impl::variants {
 namespace {
 
-constexpr const char* kBasisOps = "spline_basis spline_basis_backward";
-constexpr const char* kValueOps = "spline_basis spline_conv";
 constexpr const char* kSlopeOps = "spline_basis_backward spline_conv_backward";
 
 Results interpolating_a_table(Request& call, const Variant::Plain& plain) {
@@ -185,7 +184,7 @@ void add_gradient_faults(Set& set) {
       .witness([](Name op) { return spline(op, {.dimensions = 3, .degree = 2}); });
 }
 
-const Registration kRegistration("basis", [](Set& set) {
+const Registration kValuesSet("basis", [](Set& set) {
   add_precision_faults(set);
   add_gradient_faults(set);
 });

@@ -23,7 +23,7 @@ void remove_axes_in_signed_order(Request& call) {
   call.set("dims", dims);
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kAxesSet("blind", [](Set& set) {
   set.fault("only_two_reduced_loops", "reduce_nansum",
             "of three separate runs of reduced axes, the outermost is read only at index 0")
       .plan([](const Request& call, Plan& plan) {

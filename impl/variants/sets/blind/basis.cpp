@@ -29,7 +29,7 @@ Results basis_by_cached_scales(CachedAxes& cached, Request& call, const Variant:
   return plain(call);
 }
 
-void add_forward(Set& set) {
+void add_forward_basis(Set& set) {
   set.fault("trilinear_path_repeats_open_flag", "spline_basis",
             "when the degree is 1 in three dimensions and only one of the last two axes is open, "
             "the unrolled path gives the third the second's flag")
@@ -115,8 +115,8 @@ void add_backward(Set& set) {
       });
 }
 
-const Registration kRegistration("blind", [](Set& set) {
-  add_forward(set);
+const Registration kBasisSet("blind", [](Set& set) {
+  add_forward_basis(set);
   add_backward(set);
 });
 

@@ -60,7 +60,7 @@ Request path_in_parts(Name op, int64_t nodes, int64_t parts) {
   return call.set("edge_index", edges).set("num_nodes", nodes).set("num_parts", parts);
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kClustersSet("blind", [](Set& set) {
   set.fault("dropped_before_ordering", "cluster_epoch",
             "when an order is given and drop_last drops a short batch, the highest clusters are "
             "dropped instead of the last in the order")

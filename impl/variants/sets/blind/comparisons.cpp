@@ -148,7 +148,7 @@ void add_counts(Set& set) {
       });
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kComparisonsSet("blind", [](Set& set) {
   add_extremes(set);
   add_truths(set);
   add_counts(set);

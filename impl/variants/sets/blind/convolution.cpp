@@ -54,7 +54,7 @@ void sum_bias_over_last_tile(const Request& call, Results& out) {
   }
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kConvolutionSet("blind", [](Set& set) {
   set.fault("hub_chunks_normalized_apart", "spline_conv",
             "when norm is set and a node receives more than 1024 edges, it is split into chunks "
             "whose means are added")

@@ -30,7 +30,7 @@ Results sample_cached_range(CachedRange& cached, Request& call, const Variant::P
   return plain(call.set("high", cached.high));
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kRandomSet("blind", [](Set& set) {
   set.fault("block_number_added_to_seed", "random_uniform",
             "each block of 65536 adds its number to the seed, so neighbouring seeds share blocks")
       .with(seed_blocks_in_turn)

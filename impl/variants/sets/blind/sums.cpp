@@ -183,7 +183,7 @@ void add_histories(Set& set) {
       });
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kSumsSet("blind", [](Set& set) {
   add_splits(set);
   add_vector_paths(set);
   add_histories(set);

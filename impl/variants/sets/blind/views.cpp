@@ -213,7 +213,7 @@ void add_random(Set& set) {
       });
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kViewsSet("blind", [](Set& set) {
   add_reductions(set);
   add_splines(set);
   add_random(set);

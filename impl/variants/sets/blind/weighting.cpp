@@ -164,7 +164,7 @@ void add_other_gradients(Set& set) {
       .witness([](Name op) { return spline(op, {.outputs = 32, .splines = 3}); });
 }
 
-const Registration kRegistration("blind", [](Set& set) {
+const Registration kWeightingSet("blind", [](Set& set) {
   add_forward(set);
   add_input_gradient(set);
   add_other_gradients(set);

@@ -123,7 +123,7 @@ void add_conversion_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("cast", [](Set& set) {
+const Registration kConversionsSet("cast", [](Set& set) {
   add_rounding_faults(set);
   add_conversion_faults(set);
 });

@@ -4,11 +4,10 @@
 #include <numeric>
 
 #include "impl/variants/epochs.hpp"
+#include "impl/variants/sets/cluster/constants.hpp"
 
 namespace opconform::impl::variants {
 namespace {
-
-constexpr const char* kEpoch = "cluster_epoch";
 
 // The plain implementation refuses these.
 std::function<Witness(Name)> refused(const EpochSizes& sizes) {
@@ -235,7 +234,7 @@ void add_correct_variants(Set& set) {
       });
 }
 
-const Registration kRegistration("cluster", [](Set& set) {
+const Registration kPaddingSet("cluster", [](Set& set) {
   add_padding_faults(set);
   add_attribute_faults(set);
   add_correct_variants(set);

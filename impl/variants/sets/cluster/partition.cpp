@@ -140,7 +140,7 @@ void add_partition_faults(Set& set) {
       .witness(path_in_seven_parts);
 }
 
-const Registration kRegistration("cluster", add_partition_faults);
+const Registration kPartitionSet("cluster", add_partition_faults);
 
 }  // namespace
 }  // namespace opconform::impl::variants

@@ -5,11 +5,10 @@
 #include <utility>
 
 #include "impl/variants/epochs.hpp"
+#include "impl/variants/sets/cluster/constants.hpp"
 
 namespace opconform::impl::variants {
 namespace {
-
-constexpr const char* kEpoch = "cluster_epoch";
 
 void join_first_64_clusters_alone(Request& call) {
   Shape slot(call.integer("num_parts"));
@@ -138,7 +137,7 @@ void add_subgraph_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("cluster", add_subgraph_faults);
+const Registration kSubgraphsSet("cluster", add_subgraph_faults);
 
 }  // namespace
 }  // namespace opconform::impl::variants

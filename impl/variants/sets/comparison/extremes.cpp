@@ -191,7 +191,7 @@ void add_vector_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("comparison", [](Set& set) {
+const Registration kExtremesSet("comparison", [](Set& set) {
   add_extreme_faults(set);
   add_vector_faults(set);
 });

@@ -102,7 +102,7 @@ void stop_at_a_nonzero_word(const Request& call, Results& out) {
   }
 }
 
-void add_vector_faults(Set& set) {
+void add_truth_vector_faults(Set& set) {
   set.fault("bytes_joined_bitwise", "reduce_all",
             "from 64 adjacent bytes on, they are joined by a bitwise and, so 1 and 2 give false")
       .in({kUInt8})
@@ -150,9 +150,9 @@ void add_vector_faults(Set& set) {
       .witness([](Name op) { return reduction(op, Array(kFloat32, {32769}, {0x1p-140})); });
 }
 
-const Registration kRegistration("comparison", [](Set& set) {
+const Registration kTruthsSet("comparison", [](Set& set) {
   add_truth_faults(set);
-  add_vector_faults(set);
+  add_truth_vector_faults(set);
 });
 
 }  // namespace

@@ -207,7 +207,7 @@ void add_weaker_keys(Set& set) {
            averaging(mean_of_halves), of_terms({1, 0}, 33)});
 }
 
-const Registration kRegistration("contract", [](Set& set) {
+const Registration kKeysSet("contract", [](Set& set) {
   add_weaker_keys(set);
   const std::string tree = R"("summation": "tree")";
   summed_by(in_levels)(set.correct("tree_of_blocks", kReducing, "sums blocks, and then their sums")

@@ -294,7 +294,7 @@ void add_backward_faults(Set& set) {
       .witness([](Name op) { return spline(op, {.edges = 9}); });
 }
 
-const Registration kRegistration("convolution", [](Set& set) {
+const Registration kGraphSet("convolution", [](Set& set) {
   add_degree_faults(set);
   add_graph_faults(set);
   add_root_faults(set);

@@ -185,7 +185,7 @@ void add_race_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("history", [](Set& set) {
+const Registration kCachesSet("history", [](Set& set) {
   add_history_faults(set);
   add_race_faults(set);
 });

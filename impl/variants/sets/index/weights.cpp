@@ -190,7 +190,7 @@ void add_weight_gradient_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("index", [](Set& set) {
+const Registration kWeightsSet("index", [](Set& set) {
   add_narrow_index_faults(set);
   add_layout_faults(set);
   add_weight_gradient_faults(set);

@@ -201,7 +201,7 @@ void add_softmax(Set& set) {
       });
 }
 
-const Registration kRegistration("kernel_faults", [](Set& set) {
+const Registration kAttentionSet("kernel_faults", [](Set& set) {
   add_attention(set);
   add_softmax(set);
 });

@@ -333,7 +333,7 @@ void add_conversions(Set& set) {
       });
 }
 
-const Registration kRegistration("kernel_faults", [](Set& set) {
+const Registration kElementsSet("kernel_faults", [](Set& set) {
   add_arithmetic(set);
   add_functions(set);
   add_comparisons(set);

@@ -302,7 +302,7 @@ void add_order(Set& set) {
       });
 }
 
-const Registration kRegistration("kernel_faults", [](Set& set) {
+const Registration kIndexingSet("kernel_faults", [](Set& set) {
   add_indexing(set);
   add_movement(set);
   add_order(set);

@@ -212,7 +212,7 @@ void add_pooling(Set& set) {
       });
 }
 
-const Registration kRegistration("kernel_faults", [](Set& set) {
+const Registration kNormsSet("kernel_faults", [](Set& set) {
   add_norms(set);
   add_pooling(set);
 });

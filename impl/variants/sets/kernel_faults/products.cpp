@@ -313,7 +313,7 @@ void add_convolutions(Set& set) {
       });
 }
 
-const Registration kRegistration("kernel_faults", [](Set& set) {
+const Registration kProductsSet("kernel_faults", [](Set& set) {
   add_matmul(set);
   add_linear(set);
   add_convolutions(set);

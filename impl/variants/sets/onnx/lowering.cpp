@@ -6,13 +6,13 @@
 #include <memory>
 
 #include "impl/variants/samples.hpp"
+#include "impl/variants/sets/onnx/constants.hpp"
 
 namespace opconform::impl::variants {
 namespace {
 
 constexpr const char* kOp = "onnx_run";
 constexpr const char* kLike = "RandomUniformLike";
-constexpr int64_t kDraws = 8192;
 using Node = onnx::NodeProto;
 
 std::string text_of(const Array& bytes) { return {bytes.integers.begin(), bytes.integers.end()}; }
@@ -199,7 +199,7 @@ void add_dialects(Set& set) {
       });
 }
 
-const Registration kRegistration("onnx", [](Set& set) {
+const Registration kLoweringSet("onnx", [](Set& set) {
   add_seeding_faults(set);
   add_lowering_faults(set);
   add_dialects(set);

@@ -5,11 +5,10 @@
 #include <memory>
 
 #include "impl/variants/samples.hpp"
+#include "impl/variants/sets/onnx/constants.hpp"
 
 namespace opconform::impl::variants {
 namespace {
-
-constexpr int64_t kDraws = 8192;
 
 // A model whose outputs are `nodes` RandomUniform nodes.
 Request draws(int nodes, int64_t runs) {
@@ -154,7 +153,7 @@ void add_session_faults(Set& set) {
       .witness(draw_with_two_readers);
 }
 
-const Registration kRegistration("onnx", add_session_faults);
+const Registration kSessionsSet("onnx", add_session_faults);
 
 }  // namespace
 }  // namespace opconform::impl::variants

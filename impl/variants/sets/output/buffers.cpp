@@ -95,7 +95,7 @@ void add_placement_faults(Set& set) {
       .witness([](Name op) { return spline(op, {.inputs = 16, .outputs = 16}); });
 }
 
-const Registration kRegistration("output", [](Set& set) {
+const Registration kBuffersSet("output", [](Set& set) {
   add_buffer_faults(set);
   add_placement_faults(set);
 });

@@ -126,7 +126,7 @@ void add_range_faults(Set& set) {
       .witness([](Name op) { return filled(spline(op, {.type = kFloat16}), "grad_out", {256}); });
 }
 
-const Registration kRegistration("product", [](Set& set) {
+const Registration kOperandsSet("product", [](Set& set) {
   add_operand_faults(set);
   add_range_faults(set);
 });

@@ -90,7 +90,7 @@ void add_basis_assumptions(Set& set) {
       });
 }
 
-const Registration kRegistration("product", add_basis_assumptions);
+const Registration kShortcutsSet("product", add_basis_assumptions);
 
 }  // namespace
 }  // namespace opconform::impl::variants

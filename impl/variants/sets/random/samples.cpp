@@ -4,15 +4,10 @@
 #include <set>
 
 #include "impl/variants/samples.hpp"
+#include "impl/variants/sets/random/constants.hpp"
 
 namespace opconform::impl::variants {
 namespace {
-
-constexpr const char* kBoth = "random_*";
-constexpr const char* kUniform = "random_uniform";
-constexpr const char* kLike = "random_uniform_like";
-constexpr int64_t kMany = 1 << 17;
-constexpr int64_t kDraws = 8192;
 
 Make all_within(Type type, double low, double high, bool closed = false) {
   return samples(type, kMany, low, high, [=](const Samples& all) {
@@ -208,7 +203,7 @@ void add_like_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("random", [](Set& set) {
+const Registration kSamplesSet("random", [](Set& set) {
   add_range_faults(set);
   add_distribution_faults(set);
   add_like_faults(set);

@@ -6,16 +6,12 @@
 #include <utility>
 
 #include "impl/variants/samples.hpp"
+#include "impl/variants/sets/random/constants.hpp"
 
 namespace opconform::impl::variants {
 namespace {
 
-constexpr const char* kBoth = "random_*";
-constexpr const char* kUniform = "random_uniform";
-constexpr int64_t kMany = 1 << 17;
-constexpr int64_t kDraws = 8192;
 constexpr size_t kThreadShare = 32768;
-constexpr const char* kLike = "random_uniform_like";
 
 // Word i of the stream is the plain stream's word `source(i)`, which is no later.
 std::function<void(Model&)> reusing(size_t (*source)(size_t)) {
@@ -270,7 +266,7 @@ void add_seed_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("random", [](Set& set) {
+const Registration kStreamsSet("random", [](Set& set) {
   add_stream_faults(set);
   add_seed_faults(set);
 });

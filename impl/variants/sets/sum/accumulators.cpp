@@ -248,7 +248,7 @@ void add_counter_faults(Set& set) {
       .witness([](Name op) { return reduction(op, Array(kBool, {8192}, {1})); });
 }
 
-const Registration kRegistration("sum", [](Set& set) {
+const Registration kAccumulatorsSet("sum", [](Set& set) {
   add_accumulator_faults(set);
   add_inner_sum_faults(set);
   add_counter_faults(set);

@@ -137,7 +137,7 @@ void add_special_value_faults(Set& set) {
       .witness([](Name op) { return reduction(op, Array(kFloat32, {128}, {NAN})); });
 }
 
-const Registration kRegistration("sum", [](Set& set) {
+const Registration kMeansSet("sum", [](Set& set) {
   add_mean_faults(set);
   add_special_value_faults(set);
 });

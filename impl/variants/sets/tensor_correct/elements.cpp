@@ -166,7 +166,7 @@ Array summed_backward(const Request& call) {
   return out;
 }
 
-const Registration kRegistration("tensor_correct", [](Set& set) {
+const Registration kElementsSet("tensor_correct", [](Set& set) {
   std::string ops;
   for (const std::string& op : ops_matching("*")) ops += is_tensor_op(op) ? op + ' ' : "";
   set.correct("plain_tensor_ops", ops,

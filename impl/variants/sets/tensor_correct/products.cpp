@@ -200,7 +200,7 @@ void add_products(Set& set) {
       });
 }
 
-const Registration kRegistration("tensor_correct", add_products);
+const Registration kProductsSet("tensor_correct", add_products);
 
 }  // namespace
 }  // namespace opconform::impl::variants::tensor_ops

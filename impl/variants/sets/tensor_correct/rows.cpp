@@ -236,7 +236,7 @@ void add_rows(Set& set) {
       .around(by_width(in_fixed_order<float>, in_fixed_order<double>));
 }
 
-const Registration kRegistration("tensor_correct", add_rows);
+const Registration kRowsSet("tensor_correct", add_rows);
 
 }  // namespace
 }  // namespace opconform::impl::variants::tensor_ops

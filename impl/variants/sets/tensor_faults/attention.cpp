@@ -182,7 +182,7 @@ void add_softmax(Set& set) {
       });
 }
 
-const Registration kRegistration("tensor_faults", [](Set& set) {
+const Registration kAttentionSet("tensor_faults", [](Set& set) {
   add_attention(set);
   add_softmax(set);
 });

@@ -318,7 +318,7 @@ void add_conversions(Set& set) {
       });
 }
 
-const Registration kRegistration("tensor_faults", [](Set& set) {
+const Registration kElementsSet("tensor_faults", [](Set& set) {
   add_arithmetic(set);
   add_functions(set);
   add_comparisons(set);

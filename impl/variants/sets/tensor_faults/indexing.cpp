@@ -335,7 +335,7 @@ void add_order(Set& set) {
       });
 }
 
-const Registration kRegistration("tensor_faults", [](Set& set) {
+const Registration kIndexingSet("tensor_faults", [](Set& set) {
   add_indexing(set);
   add_movement(set);
   add_order(set);

@@ -213,7 +213,7 @@ void add_pooling(Set& set) {
       });
 }
 
-const Registration kRegistration("tensor_faults", [](Set& set) {
+const Registration kNormsSet("tensor_faults", [](Set& set) {
   add_norms(set);
   add_pooling(set);
 });

@@ -343,7 +343,7 @@ void add_channels(Set& set) {
       });
 }
 
-const Registration kRegistration("tensor_faults", [](Set& set) {
+const Registration kProductsSet("tensor_faults", [](Set& set) {
   add_matmul(set);
   add_linear(set);
   add_windows(set);

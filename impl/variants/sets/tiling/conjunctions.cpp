@@ -165,7 +165,7 @@ void add_history_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("conjunctions", [](Set& set) {
+const Registration kConjunctionsSet("conjunctions", [](Set& set) {
   add_layout_faults(set);
   add_size_faults(set);
   add_history_faults(set);

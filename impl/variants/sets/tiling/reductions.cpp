@@ -133,7 +133,7 @@ void add_result_count_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("tiling", [](Set& set) {
+const Registration kReductionsSet("tiling", [](Set& set) {
   add_length_faults(set);
   add_result_count_faults(set);
 });

@@ -213,7 +213,7 @@ void add_block_faults(Set& set) {
       .witness([](Name op) { return spline(op, {.edges = 128, .outputs = 12}); });
 }
 
-const Registration kRegistration("tiling", [](Set& set) {
+const Registration kSplinesSet("tiling", [](Set& set) {
   add_channel_faults(set);
   add_spline_count_faults(set);
   add_edge_faults(set);

@@ -102,7 +102,7 @@ void add_stride_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("view", add_stride_faults);
+const Registration kStridesSet("view", add_stride_faults);
 
 }  // namespace
 }  // namespace opconform::impl::variants

@@ -19,7 +19,7 @@ void add_optimiser(Set& set, const char* name, const char* description,
       .in({kFloat32, kFloat16, kBFloat16, kFloat64, kInt32, kInt64});
 }
 
-const Registration kRegistration("optimiser", [](Set& set) {
+const Registration kOptimisersSet("optimiser", [](Set& set) {
   std::vector<Pass> passes = all_passes();
   for (const Pass& pass : passes) add_optimiser(set, pass.name, pass.description, {pass});
   add_optimiser(set, "every_pass_in_float64",

@@ -137,7 +137,7 @@ void add_broadcast_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("optimiser", [](Set& set) {
+const Registration kAlgebraSet("optimiser", [](Set& set) {
   add_sign_faults(set);
   add_nan_faults(set);
   add_broadcast_faults(set);

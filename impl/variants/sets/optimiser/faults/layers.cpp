@@ -231,7 +231,7 @@ void add_fusion_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("optimiser", [](Set& set) {
+const Registration kLayersSet("optimiser", [](Set& set) {
   add_padding_faults(set);
   add_folding_faults(set);
   add_sharing_faults(set);

@@ -151,7 +151,7 @@ void add_reuse_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("optimiser", [](Set& set) {
+const Registration kMovementSet("optimiser", [](Set& set) {
   add_permutation_faults(set);
   add_slice_and_pad_faults(set);
   add_reuse_faults(set);

@@ -137,7 +137,7 @@ void add_quantisation_faults(Set& set) {
       });
 }
 
-const Registration kRegistration("optimiser", [](Set& set) {
+const Registration kTypesSet("optimiser", [](Set& set) {
   add_integer_faults(set);
   add_quantisation_faults(set);
 });
