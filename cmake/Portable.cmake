@@ -1,5 +1,5 @@
 # Links for the glibc in OPCONFORM_SYSROOT, and installs the other libraries beside the program.
-# No compiler flag changes, so the objects are those of an ordinary build (docs/packaging.md).
+# No compiler flag changes, so the objects are an ordinary build's (docs/reference/python.md).
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(portable_dir ${PROJECT_SOURCE_DIR}/harness/package/portable)

@@ -1,4 +1,4 @@
-# What find_package(opconform) gives (docs/getting-started.md):
+# What find_package(opconform) gives (docs/reference/backends.md):
 #   opconform::header      the C header for backends
 #   opconform::opconform   the program
 #   opconform::gtest       each check as a GoogleTest test

@@ -1,4 +1,4 @@
-// The one file format for goldens, failures and exported cases (docs/case-files.md).
+// The one file format for goldens, failures and exported cases (docs/reference/case-files.md).
 #pragma once
 
 #include <filesystem>

@@ -1,6 +1,6 @@
 """Loads opconform's case files as NumPy arrays, and adds a backend's replies to them.
 
-It needs NumPy alone, so copy it to wherever the hardware is. docs/case-files.md has an example.
+It needs NumPy alone, so copy it to wherever the hardware is. docs/guide/ci.md has an example.
 It trusts its input; `opconform replay` explains what is wrong with a malformed file.
 """
 

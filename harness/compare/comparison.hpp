@@ -1,4 +1,4 @@
-// What changed between two reports (docs/compare.md).
+// What changed between two reports (docs/reference/commands.md).
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// A report as JSON, JUnit XML and HTML (docs/reports.md).
+// A report as JSON, JUnit XML and HTML (docs/reference/reports.md).
 #pragma once
 
 #include <string>

@@ -15,7 +15,7 @@ namespace opconform {
 
 enum ExitStatus { kConforms = 0, kDoesNotConform = 1, kBadUsage = 2, kCouldNotRun = 3 };
 
-// From best to worst. docs/reports.md says what each means.
+// From best to worst. docs/reference/reports.md says what each means.
 enum class Status { kInconclusive, kPass, kWaived, kUnsupported, kFail, kTimeout, kCrash };
 
 std::string name_of(Status status);

@@ -1,4 +1,4 @@
-// A gate file: what a project holds its backend to (docs/gate-file.md).
+// A gate file: what a project holds its backend to (docs/reference/gate-file.md).
 #pragma once
 
 #include <string>

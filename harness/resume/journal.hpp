@@ -1,4 +1,4 @@
-// The checks that a run has finished, kept on disk so that the run can be resumed (docs/ci.md).
+// The checks that a run has finished, kept on disk for --resume (docs/reference/commands.md).
 // The first line says which run it is, and each further line holds one check.
 #pragma once
 

@@ -1,4 +1,5 @@
-// A Python script that repeats a failure with NumPy and the backend alone (docs/python.md).
+// A Python script that repeats a failure with NumPy and the backend alone
+// (docs/reference/commands.md).
 #pragma once
 
 #include "harness/request/request.hpp"

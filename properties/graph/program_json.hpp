@@ -1,4 +1,4 @@
-// A graph as the argument `program` holds it. docs/graphs.md gives the layout.
+// A graph as the argument `program` holds it. docs/reference/backends.md gives the layout.
 #pragma once
 
 #include "reference/graph/program.hpp"

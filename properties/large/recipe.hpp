@@ -1,4 +1,4 @@
-// The few words from which a large call is made (docs/large.md).
+// The few words from which a large call is made (docs/reference/case-files.md).
 #pragma once
 
 #include "properties/large/schemes.hpp"

@@ -1,4 +1,4 @@
-// --model: the checks that a user's ONNX model calls for. docs/models.md describes them.
+// --model: the checks that a user's ONNX model calls for. docs/reference/models.md describes them.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
-// One experiment for each contract key; docs/probe.md describes them. Each gives nothing where the
-// key has no bearing on the op and type, and may throw NoAnswer.
+// One experiment for each contract key; docs/reference/contracts.md describes them. Each gives
+// nothing where the key has no bearing on the op and type, and may throw NoAnswer.
 #pragma once
 
 #include <optional>

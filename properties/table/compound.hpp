@@ -21,8 +21,8 @@ struct Compound {
   std::function<std::vector<Enclosure>(const Call&, const Contract&)> bounds = {};
   // The rest are optional. Lines in place of a list of the arguments:
   Texts describe = {};
-  // The statements about its nodes that hold (docs/gate-file.md), and those that a shrunk call
-  // needs.
+  // The statements about its nodes that hold (docs/reference/gate-file.md), and those that a
+  // shrunk call needs.
   Texts statements = {};
   Texts trigger = {};
   // Ways to make it simpler, the most hopeful first.

@@ -1,4 +1,4 @@
-// Conditions on a case, each decided from the case alone (docs/gate-file.md).
+// Conditions on a case, each decided from the case alone (docs/reference/gate-file.md).
 #pragma once
 
 #include <map>

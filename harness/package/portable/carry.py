@@ -1,7 +1,8 @@
 """Makes an installed tree run on an older glibc: carry.py PREFIX SYSROOT.
 
 It copies in the libraries that the tree needs, under names of their own, and takes from each file
-its demand for symbol versions that manylinux_2_28 lacks. docs/packaging.md says why that is sound.
+its demand for symbol versions that manylinux_2_28 lacks.
+docs/reference/python.md says why that is sound.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-// --define: each function in a user's ONNX file as an op. docs/models.md describes them.
+// --define: each function in a user's ONNX file as an op. docs/reference/models.md describes them.
 #pragma once
 
 #include "properties/table/op.hpp"

@@ -1,4 +1,4 @@
-// One ONNX node, as the rule that turns it into our ops sees it. docs/models.md lists the rules.
+// One ONNX node, as the rule that turns it into our ops sees it.
 #pragma once
 
 #include "properties/model/import/values.hpp"

@@ -1,4 +1,4 @@
-"""The JSON report, as objects. docs/reports.md says what each field holds."""
+"""The JSON report, as objects. docs/reference/reports.md says what each field holds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-// Each check of a gate as a test of your own GoogleTest program (docs/getting-started.md). This
+// Each check of a gate as a test of your own GoogleTest program (docs/guide/kernel.md). This
 // part is a header, so that it is compiled against your GoogleTest.
 #pragma once
 
