@@ -10,7 +10,7 @@ target_link_libraries(opconform_properties
   PUBLIC opconform_reference
   PRIVATE Boost::headers nlohmann_json::nlohmann_json rapidcheck)
 opconform_add_tests(properties_tests opconform_properties)
-set_source_files_properties(tests/signature_test.cpp PROPERTIES
+set_source_files_properties(tests/op_table_test.cpp PROPERTIES
   COMPILE_DEFINITIONS OPCONFORM_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS contract/profiles.json)

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cmath>
 #include <numeric>
@@ -219,39 +218,6 @@ void validate_tensor(const Input& input, const Tensor& tensor, DType data, const
   }
 }
 
-std::string axes_text(const std::string& axes) {
-  std::vector<std::string> parts;
-  for (const char letter : axes) {
-    parts.push_back(letter == '*'   ? "..."
-                    : letter == '~' ? "~..."
-                    : letter == '?' ? "?..."
-                    : letter == '.' ? "_"
-                                    : std::string{letter});
-  }
-  return axes.empty() ? "" : fmt::format("[{}]", fmt::join(parts, ", "));
-}
-
-std::string input_text(const Input& input) {
-  constexpr std::array kKinds{"int", "unsigned", "float", "bool", "string", "list"};
-  constexpr std::array kRoles{"", "axis", "axes", "type"};
-  std::string text = input.name + (input.optional ? "?" : "");
-  if (input.is_tensor()) {
-    text += axes_text(input.axes);
-  } else if (!input.axes.empty()) {
-    return text + " = " + input.axes;
-  } else {
-    text += fmt::format(": {}", input.role != Role::kPlain && input.role <= Role::kType
-                                    ? kRoles.at(static_cast<size_t>(input.role))
-                                    : kKinds.at(static_cast<size_t>(input.kind) - 3));
-  }
-  if (input.points_into == '#') return text + " into the named axis";
-  if (input.points_into != 0) return text + " into " + input.points_into;
-  if (input.role == Role::kFactors) return text + " with product " + input.multiplies_to;
-  if (input.range && input.role == Role::kPlain && input.range->second < kMaxElements)
-    text += fmt::format(" from {} to {}", input.range->first, input.range->second);
-  return text;
-}
-
 }  // namespace
 
 const Input* Signature::in_role(Role role) const {
@@ -381,19 +347,6 @@ void require_within_limits(const Shape& result, double terms_in_each) {
   if (static_cast<double>(elements) * terms_in_each > kMostTerms) {
     throw UserError(fmt::format("the call is past the limit of {} terms", kMostTerms));
   }
-}
-
-std::string manual_row(const Signature& signature) {
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  for (const Input& input : signature.inputs) inputs.push_back(input_text(input));
-  for (const auto& [name, axes] : signature.outputs) outputs.push_back(name + axes_text(axes));
-  std::string row = fmt::format("| `{}` | `{}` | `{}`", signature.name, fmt::join(inputs, "`, `"),
-                                fmt::join(outputs, "`, `"));
-  for (const Derived& derived : signature.derived) {
-    row += fmt::format("; `{} = {}`", derived.axis, derived.formula);
-  }
-  return row + " |";
 }
 
 }  // namespace opconform

@@ -190,7 +190,4 @@ void validate(const Signature& signature, const Call& call, DType index_type);
 // For the ops of set 2. Throws UserError if a result or the work is past their limits.
 void require_within_limits(const Shape& result, double terms_in_each = 1);
 
-// "| op | arguments | results |"
-std::string manual_row(const Signature& signature);
-
 }  // namespace opconform

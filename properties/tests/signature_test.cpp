@@ -2,10 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <fstream>
-#include <sstream>
-
-#include "properties/table/op.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -14,20 +10,6 @@ namespace {
 using enum DType;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-TEST(Signatures, TheManualsTableIsCurrent) {
-  for (const auto& [opset, name] : {std::pair{1, "ops.md"}, {2, "tensor-ops.md"}}) {
-    std::string table;
-    for (const Op& op : all_ops()) {
-      if (op.signature && op.opset == opset) table += manual_row(*op.signature) + "\n";
-    }
-    std::ostringstream page;
-    page << std::ifstream(std::string(OPCONFORM_DOCS "/") + name).rdbuf();
-    EXPECT_TRUE(page.str().find("|---|\n" + table) != std::string::npos)
-        << "the table in docs/" << name << " must start with these rows:\n"
-        << table;
-  }
-}
 
 TEST(Signatures, BindAxesThatBroadcast) {
   using namespace input;

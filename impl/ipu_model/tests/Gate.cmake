@@ -42,5 +42,5 @@ endforeach()
 # Some upstream assertions apply only to a backend with the IPU's contract.
 add_test(NAME UpstreamCoverage.NamesOnlyChecksThatExist
   COMMAND ${CMAKE_COMMAND} -DOPCONFORM=$<TARGET_FILE:opconform>
-          -DPAGE=${PROJECT_SOURCE_DIR}/docs/upstream-coverage.md
+          -DPAGE=${CMAKE_CURRENT_LIST_DIR}/upstream-coverage.md
           -P ${CMAKE_CURRENT_LIST_DIR}/UpstreamCoverage.cmake)

@@ -1,4 +1,4 @@
-# cmake -DOPCONFORM=<binary> -DPAGE=<docs/upstream-coverage.md> -P UpstreamCoverage.cmake
+# cmake -DOPCONFORM=<binary> -DPAGE=<upstream-coverage.md> -P UpstreamCoverage.cmake
 # Fails unless each check that the page names is listed for cpu or for ipu-model.
 
 foreach(backend cpu ipu-model)
