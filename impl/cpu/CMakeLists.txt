@@ -24,7 +24,7 @@ target_compile_options(opconform_cpu PRIVATE -ftree-vectorize)
 
 # The inner loops for one instruction set, which cpu.so loads from beside itself. Its FEATURES are
 # both its compiler flags and what the CPU is asked for. `isa=auto` picks only a level that is
-# GATED: one that has passed the gate on hardware, which docs/cpu-backend.md then names.
+# GATED: one that has passed the gate on hardware that docs/reference/shipped-backends.md names.
 function(opconform_add_cpu_level level)
   cmake_parse_arguments(PARSE_ARGV 1 level GATED "" "FEATURES;OPTIONS")
   list(JOIN level_FEATURES " " features)

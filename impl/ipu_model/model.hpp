@@ -1,5 +1,5 @@
 // A software model of the IPU's arithmetic, from public descriptions. It is not bit-equal to
-// hardware: docs/ipu-model.md says what is known and what is assumed.
+// hardware: docs/reference/shipped-backends.md says what is known and what is assumed.
 #pragma once
 
 #include "impl/support/backend.hpp"

@@ -1,4 +1,4 @@
-// The software model of the IPU's uniform generator. docs/random.md describes it.
+// The software model of the IPU's uniform generator. See docs/reference/shipped-backends.md.
 #pragma once
 
 #include <bit>

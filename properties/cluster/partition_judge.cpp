@@ -1,5 +1,7 @@
 // No partition is the right one, so the judge asks only what the graph shows to be easy.
-// docs/clusters.md gives the reasons for each figure.
+// Partitioners aim for a few percent of imbalance, and with 16 nodes a part and no hub, whole nodes
+// force little more. The cut may be four times that of greedy growing, while a partitioner that
+// ignores the edges cuts twice the limit. docs/reference/ops.md states the demands.
 #include <algorithm>
 
 #include "properties/cluster/ops.hpp"

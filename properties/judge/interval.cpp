@@ -11,7 +11,7 @@ namespace opconform {
 namespace {
 
 // A radius is itself computed in floating point, and the centre is rounded to Wide. With 11 spare
-// bits, neither can err by more than this share of the radius (docs/bounds.md).
+// bits, neither can err by more than this share of the radius (docs/method/bounds.md).
 constexpr Wide kOwnError = 0x1p-9;
 // The reference in hardware floats is one more conforming backend, with a unit 2^-11 times as large
 // or smaller. Its centre is therefore within this share of the radius from the precise one.

@@ -1,5 +1,5 @@
 // An interval admits both neighbours under `rounding: stochastic`, and so admits truncation too.
-// This law tells the two apart (docs/bounds.md).
+// This law tells the two apart (docs/method/bounds.md).
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// How far a sound generator's distribution may lie from the uniform one. docs/random.md derives it.
+// How far a sound generator may stray from uniform. docs/method/statistics.md derives it.
 // All figures are shares of the range's width, or probabilities.
 #pragma once
 

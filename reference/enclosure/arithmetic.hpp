@@ -1,4 +1,4 @@
-// The most that one operation may err under a contract. docs/bounds.md builds on this. The
+// The most that one operation may err under a contract. docs/method/bounds.md builds on this. The
 // primitives learn from here, and from nowhere else, what the keys about single operations say.
 #pragma once
 

@@ -178,7 +178,7 @@ Enclosure Evaluator::narrowed(const Enclosure& x, DType real) const {
 }
 
 // A matrix unit aligns up to 32 products by the sums of their operands' exponents, and a subnormal
-// has the exponent of the smallest normal (docs/function-bounds.md).
+// has the exponent of the smallest normal (docs/method/function-bounds.md).
 Enclosure Evaluator::aligned(const Enclosure& x, DType real) const {
   const Arithmetic in = arithmetic(real);
   if (!in.adder_truncates || x.tensor() == nullptr || !is_real(x.dtype())) return x;

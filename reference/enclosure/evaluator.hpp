@@ -1,4 +1,4 @@
-// The primitives that formulas are made of. docs/bounds.md derives each.
+// The primitives that formulas are made of. docs/method/bounds.md derives each.
 #pragma once
 
 #include <functional>

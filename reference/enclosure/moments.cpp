@@ -1,4 +1,4 @@
-// docs/function-bounds.md derives these bounds.
+// docs/method/function-bounds.md derives these bounds.
 #include "reference/enclosure/moments.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Interval arithmetic on single elements, for the steps whose order a formula fixes. See
-// docs/function-bounds.md.
+// docs/method/function-bounds.md.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// Sums and means along axes. docs/bounds.md derives their bounds.
+// Sums and means along axes. docs/method/bounds.md derives their bounds.
 #include <algorithm>
 #include <bit>
 

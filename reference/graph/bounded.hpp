@@ -1,5 +1,5 @@
 // What one value of a graph may be, under any rewrite that is an identity of real arithmetic.
-// docs/graph-bounds.md derives it.
+// docs/method/graph-bounds.md derives it.
 #pragma once
 
 #include "reference/enclosure/evaluator.hpp"

@@ -1,4 +1,4 @@
-// The ops of set 2, each a signature with its formula. docs/ops.md defines them.
+// The ops of set 2, each a signature with its formula. docs/reference/ops.md defines them.
 #pragma once
 
 #include "reference/enclosure/positions.hpp"

@@ -114,7 +114,7 @@ void require_convolution(const Call& call, const Extents& extents, DType) {
 }
 
 // Winograd's F(2, 3) to F(6, 3) mix all of a tile and all of a filter in each product. See
-// docs/function-bounds.md.
+// docs/method/function-bounds.md.
 Enclosure with_winograd(const Evaluator& in, const Enclosure& direct, const Geometry& geometry,
                         const Enclosure& x, const Enclosure& weight) {
   constexpr Wide kGainOfAxis = 40;

@@ -1,4 +1,4 @@
-// The eight reductions, as docs/reductions.md defines them.
+// The eight reductions, as docs/reference/ops.md defines them.
 #pragma once
 
 #include <cmath>

@@ -13,7 +13,7 @@ from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
 from onnx_nodes import TRANSLATIONS, NoCounterpart, call_of, require, results_of
 
-# docs/outside-checks.md gives these counts, and explains each exception.
+# docs/method/selftest.md gives these counts, and explains each exception.
 MAPPED = 430
 BY_EXP_LESS_ONE = ["test_elu", "test_elu_default"]
 TYPED_IN_FOUR_DECIMALS = "test_averagepool_2d_ceil_last_window_starts_on_pad"

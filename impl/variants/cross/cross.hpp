@@ -1,4 +1,4 @@
-// A breakage of one primitive, crossed with every trigger (docs/selftest.md).
+// A breakage of one primitive, crossed with every trigger (docs/method/selftest.md).
 #pragma once
 
 #include "impl/variants/witness.hpp"

@@ -1,4 +1,4 @@
-// The statistical tests, by the question that they answer. docs/random.md lists them.
+// The statistical tests, by the question that they answer. See docs/method/statistics.md.
 #pragma once
 
 #include <span>

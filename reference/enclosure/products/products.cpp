@@ -1,4 +1,4 @@
-// The bound of a sum of products, in any order and any factoring. docs/bounds.md derives it.
+// The bound of a sum of products, in any order and any factoring. docs/method/bounds.md derives it.
 #include <array>
 
 #include "reference/enclosure/products/product_sum.hpp"

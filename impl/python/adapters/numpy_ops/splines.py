@@ -1,4 +1,4 @@
-"""The spline ops, which NumPy lacks, in float64 arrays. docs/ops.md defines them."""
+"""The spline ops, which NumPy lacks, in float64 arrays. docs/reference/ops.md defines them."""
 
 from __future__ import annotations
 
