@@ -16,19 +16,19 @@ target_link_libraries(opconform_harness
   PUBLIC opconform_golden opconform_properties opconform_worker
   PRIVATE Boost::headers nlohmann_json::nlohmann_json pugixml::pugixml tomlplusplus::tomlplusplus
           Threads::Threads)
+target_include_directories(opconform_harness SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+# This code runs once a check at most, so optimizing it would only lengthen the build.
+target_compile_options(opconform_harness PRIVATE -O0)
 
-add_executable(opconform main.cpp)
-target_include_directories(opconform SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+# The linker keeps the first copy of each template, and so must meet the optimized ones first.
+add_executable(opconform main.cpp $<TARGET_OBJECTS:opconform_reference>
+               $<TARGET_OBJECTS:opconform_properties> $<TARGET_OBJECTS:opconform_worker>)
 target_link_libraries(opconform PRIVATE opconform_harness)
 set_target_properties(opconform PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_BIN_DIR})
 get_property(modules GLOBAL PROPERTY OPCONFORM_MODULES)
 add_dependencies(opconform opconform_worker_host ${modules})
 install(TARGETS opconform EXPORT opconformTargets RUNTIME DESTINATION ${OPCONFORM_BIN_DIR})
-
-# This code runs once a check at most, so optimizing it would only lengthen the build.
-target_compile_options(opconform_harness PRIVATE -O0)
-target_compile_options(opconform PRIVATE -O0)
 
 add_subdirectory(selftest)
 add_subdirectory(probe)

@@ -7,4 +7,6 @@ add_library(opconform_reference STATIC ${sources})
 opconform_join_folders(opconform_reference)
 opconform_expose_folder(opconform_reference reference)
 target_link_libraries(opconform_reference PUBLIC fmt::fmt PRIVATE Boost::headers PkgConfig::mpfr)
+# Otherwise GCC vectorizes only the loops whose length it knows. It reorders no rounding.
+target_compile_options(opconform_reference PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
 opconform_add_tests(reference_tests opconform_reference Boost::headers)

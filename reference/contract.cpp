@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "reference/errors.hpp"
 
@@ -73,12 +74,17 @@ constexpr auto kUnrelated = std::to_array<std::array<std::string_view, 3>>({
     {"operands", "float16", "bfloat16"},
 });
 
+// Every case asks, and a comparison by way of the locale would take longer than to judge it.
+bool is_spelt_as(std::string_view one, std::string_view other) {
+  return one.size() == other.size() && strncasecmp(one.data(), other.data(), one.size()) == 0;
+}
+
 const Field& field_named(std::string_view name) {
-  std::vector<std::string_view> names;
   for (const Field& field : fields()) {
-    if (boost::iequals(field.key.name, name)) return field;
-    names.push_back(field.key.name);
+    if (is_spelt_as(field.key.name, name)) return field;
   }
+  std::vector<std::string_view> names;
+  for (const Field& field : fields()) names.push_back(field.key.name);
   throw UserError(fmt::format("unknown contract key '{}'; the keys are {}, ops, dtypes", name,
                               fmt::join(names, ", ")));
 }
@@ -95,7 +101,7 @@ const ContractKey& budget_key_named(std::string_view name) {
     return all;
   }();
   for (const auto& [text, key] : keys) {
-    if (boost::iequals(text, name)) return key;
+    if (is_spelt_as(text, name)) return key;
   }
   std::vector<std::string_view> names;
   for (const FunctionRow& row : kFunctionTable) {
@@ -115,7 +121,10 @@ double number_in(std::string_view text) {
 
 }  // namespace
 
-bool is_budget_key(std::string_view name) { return boost::istarts_with(name, "functions."); }
+bool is_budget_key(std::string_view name) {
+  constexpr std::string_view kStart = "functions.";
+  return is_spelt_as(name.substr(0, kStart.size()), kStart);
+}
 
 Budget Contract::budget_of(Function function) const {
   const FunctionRow& row = row_of(function);
@@ -148,7 +157,7 @@ void Contract::set(std::string_view key, std::string_view value) {
   const Field& field = field_named(key);
   const auto& values = field.key.values;
   const auto found =
-      std::ranges::find_if(values, [&](auto valid) { return boost::iequals(valid, value); });
+      std::ranges::find_if(values, [&](auto valid) { return is_spelt_as(valid, value); });
   if (found == values.end()) {
     throw UserError(fmt::format("unknown value '{}' for contract key {}; the values are {}{}",
                                 value, field.key.name, fmt::join(values, ", "),

@@ -58,8 +58,8 @@ struct Contract {
     return overflow == Overflow::kNan || overflow == Overflow::kSaturateOrNan;
   }
 
-  // By the names and values of docs/contracts.md, in any letter case. Both throw UserError,
-  // listing what is valid.
+  // By the names and values of docs/reference/contracts.md, in any letter case. Both throw
+  // UserError, listing what is valid.
   void set(std::string_view key, std::string_view value);
   std::string_view get(std::string_view key) const;
 

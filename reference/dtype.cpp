@@ -19,27 +19,6 @@ static_assert(std::ranges::all_of(kTypeTable,
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr uint16_t kSignBit = 0x8000;
 
-// These two hold for normal doubles, which cover every narrower format.
-int exponent_of(double value) {
-  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 0x7ff) - 1023;
-}
-double power_of_two(int exponent) {
-  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
-}
-
-Wide round_to_integer(Wide value, Direction direction) {
-  switch (direction) {
-    case Direction::kDown:
-      return std::floor(value);
-    case Direction::kUp:
-      return std::ceil(value);
-    case Direction::kTowardZero:
-      return std::trunc(value);
-    default:
-      return std::rint(value);
-  }
-}
-
 std::vector<DType> dtypes_that(bool (*qualify)(DType)) {
   std::vector<DType> dtypes;
   for (const TypeRow& row : kTypeTable) {
@@ -95,27 +74,24 @@ const Format& format_of(DType real) {
 double round_to(DType real, Wide value, Direction direction) {
   if (value == 0 || !std::isfinite(value)) return static_cast<double>(value);
   const Format& format = format_of(real);
-  const int shift = std::max(std::ilogb(value), format.min_exponent) - format.precision + 1;
-  const Wide rounded = std::scalbn(round_to_integer(std::scalbn(value, -shift), direction), shift);
-  if (std::abs(rounded) <= format.largest) return static_cast<double>(rounded);
-  const Direction outward = value > 0 ? Direction::kUp : Direction::kDown;
-  const bool overflows = direction == Direction::kNearest || direction == outward;
-  return (value > 0 ? 1 : -1) * (overflows ? kInfinity : format.largest);
-}
-
-double round_to(DType real, double value) {
-  if (real == DType::kFloat64) return value;
-  if (real == DType::kFloat32) return static_cast<float>(value);
-  const Format& format = format_of(real);
-  const int exponent = std::clamp(exponent_of(value), format.min_exponent, format.max_exponent);
-  // A double this large has the format's spacing, so adding it rounds the value.
-  const double anchor = power_of_two(exponent - format.precision + 53);
-  const double magnitude = (std::abs(value) + anchor) - anchor;
-  return std::copysign(magnitude > format.largest ? kInfinity : magnitude, value);
+  const Wide magnitude = std::abs(value);
+  int exponent = std::clamp(exponent_of(static_cast<double>(magnitude)), format.min_exponent,
+                            format.max_exponent);
+  if (exponent > format.min_exponent && magnitude < power_of_two(exponent)) --exponent;
+  const Wide spacing = Wide{power_of_two(exponent)} * power_of_two(1 - format.precision);
+  const Wide anchor = spacing / std::numeric_limits<Wide>::epsilon();
+  Wide rounded = (magnitude + anchor) - anchor;
+  const bool is_outward = direction == (value > 0 ? Direction::kUp : Direction::kDown);
+  const bool is_inward = !is_outward && direction != Direction::kNearest;
+  if (is_outward && rounded < magnitude) rounded += spacing;
+  if (is_inward && rounded > magnitude) rounded -= spacing;
+  if (rounded > format.largest) rounded = is_inward ? format.largest : kInfinity;
+  return static_cast<double>(value > 0 ? rounded : -rounded);
 }
 
 double next_above(DType real, double value) {
-  return round_to(real, std::nextafter(Wide{value}, Wide{kInfinity}), Direction::kUp);
+  if (real == DType::kFloat64) return std::nextafter(value, kInfinity);
+  return round_to(real, Wide{std::nextafter(value, kInfinity)}, Direction::kUp);
 }
 
 double decode_16(DType real, uint16_t bits) {

@@ -1,7 +1,11 @@
 // Element types, and rounding to the real ones.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -91,12 +95,34 @@ DType dtype_named(std::string_view name);
 std::pair<int64_t, int64_t> limits_of(DType integer);
 const Format& format_of(DType real);
 
+// These two hold for normal doubles, which cover every narrower format.
+inline int exponent_of(double value) {
+  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 0x7ff) - 1023;
+}
+inline double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+}
+// std::ldexp, for loops over elements.
+template <std::floating_point Number>
+Number shifted(Number value, int exponent) {
+  return std::abs(exponent) <= 1022 ? value * power_of_two(exponent) : std::ldexp(value, exponent);
+}
+
 enum class Direction { kNearest, kDown, kUp, kTowardZero };
 
 // IEEE 754 rounding, overflow included. Ties go to even.
 double round_to(DType real, Wide value, Direction direction);
 // The same to nearest, and many times faster.
-double round_to(DType real, double value);
+inline double round_to(DType real, double value) {
+  if (real == DType::kFloat64) return value;
+  if (real == DType::kFloat32) return static_cast<float>(value);
+  const Format& format = row_of(real).format;
+  const int exponent = std::clamp(exponent_of(value), format.min_exponent, format.max_exponent);
+  // A double this large has the format's spacing, so adding it rounds the value.
+  const double anchor = power_of_two(exponent - format.precision + 53);
+  const double magnitude = (std::abs(value) + anchor) - anchor;
+  return std::copysign(magnitude > format.largest ? HUGE_VAL : magnitude, value);
+}
 
 // The value of `real` just above or below `value`, which must itself be one.
 double next_above(DType real, double value);

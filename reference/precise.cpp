@@ -97,7 +97,7 @@ Wide Precise::wide() const {
   const uint64_t leading =
       self->_mpfr_d[(mpfr_get_prec(self) - 1) / 64] | (mpfr_min_prec(self) > 64 ? 1 : 0);
   const auto exponent = static_cast<int>(std::clamp<long>(mpfr_get_exp(self), -20'000, 20'000));
-  const Wide magnitude = std::ldexp(static_cast<Wide>(leading), exponent - 64);
+  const Wide magnitude = shifted(static_cast<Wide>(leading), exponent - 64);
   return mpfr_signbit(self) != 0 ? -magnitude : magnitude;
 }
 

@@ -35,6 +35,7 @@ template <DType kType>
 struct Sixteen {
   using Stored = uint16_t;
   static double decode(uint16_t bits) {
+    if constexpr (kType == DType::kBFloat16) return std::bit_cast<float>(uint32_t{bits} << 16);
     static const std::vector<float> table = [] {
       std::vector<float> all;
       for (int i = 0; i <= UINT16_MAX; ++i) all.push_back(static_cast<float>(decode_16(kType, i)));
@@ -81,7 +82,7 @@ void with_codec(DType dtype, Visitor visit) {
 }
 
 template <class Number>
-void read(const Tensor& tensor, int64_t first, std::span<Number> values) {
+void decode_run(const Tensor& tensor, int64_t first, std::span<Number> values) {
   with_codec(tensor.dtype(), [&]<class Codec>(Codec) {
     typename Codec::Stored stored;
     const std::byte* source = tensor.bytes().data() + first * sizeof stored;
@@ -94,7 +95,7 @@ void read(const Tensor& tensor, int64_t first, std::span<Number> values) {
 }
 
 template <class Number>
-void write(Tensor& tensor, int64_t first, std::span<const Number> values) {
+void encode_run(Tensor& tensor, int64_t first, std::span<const Number> values) {
   with_codec(tensor.dtype(), [&]<class Codec>(Codec) {
     std::byte* target = tensor.bytes().data() + first * sizeof(typename Codec::Stored);
     for (const Number value : values) {
@@ -112,7 +113,7 @@ Tensor filled(DType dtype, Shape shape, const std::vector<Number>& values) {
     throw std::logic_error(
         fmt::format("{} values for shape {}", values.size(), to_string(tensor.shape())));
   }
-  write<Number>(tensor, 0, values);
+  encode_run<Number>(tensor, 0, values);
   return tensor;
 }
 
@@ -214,31 +215,49 @@ Tensor Tensor::of_integers(DType dtype, Shape shape, const std::vector<int64_t>&
 
 double Tensor::real(int64_t flat) const {
   double value = 0;
-  read<double>(*this, flat, {&value, 1});
+  decode_run<double>(*this, flat, {&value, 1});
   return value;
 }
 
 std::vector<double> Tensor::reals() const {
   std::vector<double> values(size_);
-  read<double>(*this, 0, values);
+  decode_run<double>(*this, 0, values);
   return values;
 }
 
 int64_t Tensor::integer(int64_t flat) const {
   int64_t value = 0;
-  read<int64_t>(*this, flat, {&value, 1});
+  decode_run<int64_t>(*this, flat, {&value, 1});
   return value;
 }
 
 std::vector<int64_t> Tensor::integers() const {
   std::vector<int64_t> values(size_);
-  read<int64_t>(*this, 0, values);
+  decode_run<int64_t>(*this, 0, values);
   return values;
 }
 
-void Tensor::set_real(int64_t flat, double value) { write<double>(*this, flat, {&value, 1}); }
+void Tensor::read(int64_t first, std::span<double> values) const {
+  decode_run(*this, first, values);
+}
 
-void Tensor::set_integer(int64_t flat, int64_t value) { write<int64_t>(*this, flat, {&value, 1}); }
+void Tensor::read(int64_t first, std::span<int64_t> values) const {
+  decode_run(*this, first, values);
+}
+
+void Tensor::write(int64_t first, std::span<const double> values) {
+  encode_run(*this, first, values);
+}
+
+void Tensor::write(int64_t first, std::span<const int64_t> values) {
+  encode_run(*this, first, values);
+}
+
+void Tensor::set_real(int64_t flat, double value) { encode_run<double>(*this, flat, {&value, 1}); }
+
+void Tensor::set_integer(int64_t flat, int64_t value) {
+  encode_run<int64_t>(*this, flat, {&value, 1});
+}
 
 void Tensor::set_layout(std::optional<Layout> layout) {
   if (layout) places_spanned(shape_, *layout);
@@ -283,6 +302,12 @@ std::vector<std::byte> Tensor::laid_out(std::byte filler) const {
     });
   });
   return buffer;
+}
+
+// std::equal would compare the bytes one by one.
+bool Tensor::has_bits_of(const Tensor& other) const {
+  return bytes_.size() == other.bytes_.size() &&
+         (bytes_.empty() || std::memcmp(bytes_.data(), other.bytes_.data(), bytes_.size()) == 0);
 }
 
 Tensor Tensor::reshaped(Shape shape) const {

@@ -59,6 +59,11 @@ class Tensor {
   // For bool and integer types. A bool gives its byte, so that a backend's 2 is seen.
   int64_t integer(int64_t flat) const;
   std::vector<int64_t> integers() const;
+  // The same for a run of elements.
+  void read(int64_t first, std::span<double> values) const;
+  void read(int64_t first, std::span<int64_t> values) const;
+  void write(int64_t first, std::span<const double> values);
+  void write(int64_t first, std::span<const int64_t> values);
   void set_real(int64_t flat, double value);
   void set_integer(int64_t flat, int64_t value);
 
@@ -78,7 +83,11 @@ class Tensor {
   Tensor take(int64_t axis, const std::vector<int64_t>& positions) const;
 
   // Bit for bit.
-  bool operator==(const Tensor&) const = default;
+  bool has_bits_of(const Tensor& other) const;
+  bool operator==(const Tensor& other) const {
+    return dtype_ == other.dtype_ && shape_ == other.shape_ && layout_ == other.layout_ &&
+           has_bits_of(other);
+  }
 
  private:
   DType dtype_;

@@ -32,4 +32,7 @@ ExitStatus judge_lines(const Request& request);
 ExitStatus with_backend(const Request& request,
                         const std::function<ExitStatus(std::unique_ptr<Worker>)>& body);
 
+// Parses the arguments, and runs the subcommand that they name.
+int run_command_line(int argc, char** argv);
+
 }  // namespace opconform

@@ -47,7 +47,7 @@ Verdict judge(const Expectation& expected, const Names& names, const std::vector
   for (size_t i = 0; i < outputs.size(); ++i) {
     // The radii hold the error of the centres, so no call is too close for hardware floats.
     const Comparison comparison(outputs[i].dtype(), expected.contract, Tier::kPrecise);
-    verdict.merge(comparison.judge(names[i], outputs[i], expected.outputs[i].intervals()));
+    verdict.merge(comparison.judge(names[i], outputs[i], expected.outputs[i]));
   }
   return verdict;
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "properties/judge/judge.hpp"
+#include "reference/enclosure/range.hpp"
 
 namespace opconform {
 namespace {
@@ -86,6 +87,19 @@ void choose_rows(std::vector<Enclosure>& results, const std::vector<const Tensor
   for (const size_t r : open) results[r] = results[r].take(rows);
 }
 
+// For each element of the output, the interval that suits it better.
+Enclosure better_of(const Enclosure& first, const Enclosure& second, const Tensor& output,
+                    const Comparison& comparison) {
+  const std::vector<Interval> ones = first.intervals();
+  const std::vector<Interval> others = second.intervals();
+  Elements better(first.dtype(), first.shape());
+  for_each_centre<Wide>(output, [&](int64_t flat, Wide value) {
+    const bool is_other = comparison.fit(value, others[flat]) < comparison.fit(value, ones[flat]);
+    better.add(is_other ? others[flat] : ones[flat]);
+  });
+  return std::move(better).enclosure();
+}
+
 }  // namespace
 
 Judgement judge_formula(const Formula& formula, const std::vector<std::string>& names,
@@ -114,27 +128,21 @@ Judgement judge_formula(const Formula& formula, const std::vector<std::string>& 
   Judgement judgement{{Outcome::kInconclusive}};
   for (size_t r = 0; r < results.size(); ++r) {
     const Enclosure& result = results[r];
-    std::vector<Interval>& intervals = judgement.intervals.emplace_back();
+    Enclosure& best = judgement.results.emplace_back(result);
     if (result.tensor() != nullptr && result.doubts().empty() &&
-        std::ranges::equal(result.tensor()->bytes(), outputs[r]->bytes())) {
+        result.tensor()->has_bits_of(*outputs[r])) {
       judgement.verdict.merge({});
       continue;
     }
     const Comparison comparison(result.dtype(), contract, tier);
-    intervals = result.intervals();
-    Verdict verdict = comparison.judge(names[r], *outputs[r], intervals);
+    Verdict verdict = comparison.judge(names[r], *outputs[r], result);
     // The other routes are worked out only if the first will not do.
     for (int route = 1; route <= first.forks && verdict.outcome > Outcome::kPass; ++route) {
       Evaluator other(contract, tier == Tier::kPrecise, route);
-      const std::vector<Interval> others =
-          results_by(other, formula, call, contract)[r].intervals();
-      if (others.size() != intervals.size()) continue;
-      for_each_centre<Wide>(*outputs[r], [&](int64_t flat, Wide value) {
-        if (comparison.fit(value, others[flat]) < comparison.fit(value, intervals[flat])) {
-          intervals[flat] = others[flat];
-        }
-      });
-      verdict = comparison.judge(names[r], *outputs[r], intervals);
+      const Enclosure others = results_by(other, formula, call, contract)[r];
+      if (others.size() != best.size()) continue;
+      best = better_of(best, others, *outputs[r], comparison);
+      verdict = comparison.judge(names[r], *outputs[r], best);
     }
     // Values that go with a wrong index are beside the point, so the index is reported.
     if (verdict.failed() && !is_real(result.dtype()) && !result.first_rows().empty()) {

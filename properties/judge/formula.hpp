@@ -8,9 +8,9 @@ namespace opconform {
 
 struct Judgement {
   Verdict verdict;
-  // Of each result, on the route and in the rows that the backend chose. Empty if it got no further
-  // than the results' forms, and for a result that is a tensor given bit for bit.
-  std::vector<std::vector<Interval>> intervals;
+  // On the route and in the rows that the backend chose. None if it got no further than their
+  // forms.
+  std::vector<Enclosure> results;
 };
 
 // Each element may come by any route of the formula. There is an output for each name.

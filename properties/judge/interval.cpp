@@ -23,6 +23,16 @@ unsigned flag_of(double special) {
   return special > 0 ? Interval::kPlusInfinity : Interval::kMinusInfinity;
 }
 
+// The usual cases, without the cost of rounding both ends.
+template <class H>
+bool is_plainly_inside(DType real, double value, H centre, H radius) {
+  const auto narrow = static_cast<double>(centre);
+  const H error = std::abs(value - centre);
+  return (error <= radius / 2 && std::isfinite(error)) ||
+         (real != DType::kFloat64 && (radius > 0 || narrow == centre) &&
+          value == round_to(real, narrow));
+}
+
 }  // namespace
 
 Comparison::Comparison(DType dtype, const Contract& contract, Tier tier)
@@ -71,33 +81,24 @@ Comparison::Fit Comparison::fit(Wide given, const Interval& interval) const {
     return is_admitted ? Fit::kInside : Fit::kOutside;
   }
   const auto value = static_cast<double>(given);
-  // The usual cases, without the cost of rounding both ends.
-  const auto centre = static_cast<double>(interval.centre);
-  if (std::abs(value - interval.centre) <= interval.radius / 2 ||
-      (dtype_ != DType::kFloat64 && (interval.radius > 0 || centre == interval.centre) &&
-       value == round_to(dtype_, centre))) {
-    return Fit::kInside;
-  }
+  if (is_plainly_inside(dtype_, value, interval.centre, interval.radius)) return Fit::kInside;
   if (admits(value, interval, kRadiusScale - doubt_)) return Fit::kInside;
   return admits(value, interval, kRadiusScale + doubt_) ? Fit::kUndecided : Fit::kOutside;
 }
 
-Wide Comparison::room(double value, const Interval& interval) const {
-  const Format& format = format_of(dtype_);
-  if (!(std::abs(value) < format.largest) || (interval.also & Interval::kAnyFinite) != 0 ||
+template <class H>
+H Comparison::room(double value, H radius, unsigned also) const {
+  const Format& format = row_of(dtype_).format;
+  if (!(std::abs(value) < format.largest) || (also & Interval::kAnyFinite) != 0 ||
       (value == 0 && last_.may_flush)) {
-    return HUGE_VALL;
+    return HUGE_VAL;
   }
-  const Wide places = last_.may_round_inward ? 2 : 1;
-  const Wide last_rounding = places * std::max(std::abs(value), format.smallest_normal) /
-                             static_cast<Wide>(uint64_t{1} << format.precision);
-  return interval.radius * kRadiusScale + last_rounding;
+  const H places = power_of_two((last_.may_round_inward ? 1 : 0) - format.precision);
+  return radius * H{kRadiusScale} + places * std::max(std::abs(value), format.smallest_normal);
 }
 
-double Comparison::share(double value, const Interval& interval) const {
-  const Wide allowed = room(value, interval);
-  if (std::isinf(allowed) || !std::isfinite(interval.centre)) return 0;
-  return static_cast<double>(std::min<Wide>(std::abs(value - interval.centre) / allowed, 1e300));
+Wide Comparison::room(double value, const Interval& interval) const {
+  return room(value, interval.radius, interval.also);
 }
 
 std::pair<double, double> Comparison::span_of(const Interval& interval) const {
@@ -132,33 +133,81 @@ std::string Comparison::expectation(const Interval& interval) const {
   return text;
 }
 
-Verdict Comparison::judge(std::string_view name, const Tensor& output,
-                          std::span<const Interval> intervals) const {
-  Verdict verdict;
-  int64_t first = 0;
+struct Comparison::Findings {
+  void add(Fit fit, int64_t flat, const Interval& interval) {
+    is_undecided = is_undecided || fit == Fit::kUndecided;
+    if (fit == Fit::kOutside && wrong++ == 0) std::tie(first, of_first) = std::pair(flat, interval);
+  }
+
   int64_t wrong = 0;
+  int64_t first = 0;
+  Interval of_first;
+  // How much of its room a value uses: 0 at the centre, 1 at an end.
   double worst_share = 0;
-  bool undecided = false;
-  bool decisive = intervals.empty();
-  const auto place = [&](int64_t flat, auto value) {
-    const Interval& interval = intervals[flat];
-    decisive = decisive || (!interval.slack && (interval.also & Interval::kAnyFinite) == 0);
-    if (value == interval.centre) return;
-    const Fit placed = fit(value, interval);
-    undecided = undecided || placed == Fit::kUndecided;
-    if (placed == Fit::kOutside && wrong++ == 0) first = flat;
-    if (is_real(dtype_)) worst_share = std::max(worst_share, share(value, interval));
+  bool is_undecided = false;
+};
+
+// H holds each centre exactly.
+template <class H>
+void Comparison::place_reals(const Tensor& output, const Enclosure& expected,
+                             Findings& findings) const {
+  const std::span<const Doubt> doubts = expected.doubts();
+  const Doubt none;
+  double worst = 0;
+  std::vector<double> values;
+  for (int64_t first = 0; first < output.size(); first += kBlock) {
+    values.resize(std::min(kBlock, output.size() - first));
+    output.read(first, values);
+    const std::vector<H> centres = expected.centres<H>(first, std::ssize(values));
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double value = values[i];
+      const H centre = centres[i];
+      if (value == centre) continue;
+      const Doubt& doubt = doubts.empty() ? none : doubts[first + i];
+      const auto radius = static_cast<H>(doubt.radius);
+      const H error = std::abs(value - centre);
+      if (!is_plainly_inside(dtype_, value, centre, radius)) {
+        const Interval interval{doubt, centre};
+        findings.add(fit(value, interval), first + static_cast<int64_t>(i), interval);
+      }
+      const H allowed = room(value, radius, doubt.also);
+      if (error > worst * allowed && std::isfinite(centre))
+        worst = static_cast<double>(std::min<H>(error / allowed, 1e300));
+    }
+  }
+  findings.worst_share = worst;
+}
+
+Verdict Comparison::judge(std::string_view name, const Tensor& output,
+                          const Enclosure& expected) const {
+  const std::vector<Doubt>& doubts = expected.doubts();
+  Findings findings;
+  if (!is_real(dtype_)) {
+    const std::vector<int64_t> values = output.integers();
+    for_each_centre<Wide>(expected, [&](int64_t flat, Wide centre) {
+      if (values[flat] == centre) return;
+      const Interval interval{doubts.empty() ? Doubt{} : doubts[flat], centre};
+      findings.add(fit(values[flat], interval), flat, interval);
+    });
+  } else if (expected.fits_doubles() && dtype_ != DType::kFloat64) {
+    place_reals<double>(output, expected, findings);
+  } else {
+    place_reals<Wide>(output, expected, findings);
+  }
+
+  const auto proves_nothing = [](const Doubt& doubt) {
+    return doubt.slack || (doubt.also & Doubt::kAnyFinite) != 0;
   };
-  is_real(dtype_) ? for_each_centre<double>(output, place)
-                  : for_each_centre<int64_t>(output, place);
-  if (wrong > 0) {
-    verdict = wrong_element(name, output, first, expectation(intervals[first]), wrong);
-  } else if (undecided) {
+  Verdict verdict;
+  if (findings.wrong > 0) {
+    verdict =
+        wrong_element(name, output, findings.first, expectation(findings.of_first), findings.wrong);
+  } else if (findings.is_undecided) {
     verdict.outcome = Outcome::kUndecided;
-  } else if (!decisive) {
+  } else if (!doubts.empty() && std::ranges::all_of(doubts, proves_nothing)) {
     verdict.outcome = Outcome::kInconclusive;
   }
-  verdict.worst_share = worst_share;
+  verdict.worst_share = findings.worst_share;
   return verdict;
 }
 

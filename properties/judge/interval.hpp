@@ -22,18 +22,21 @@ class Comparison {
   // How far this value may be from the centre, its last rounding included; infinite where an
   // overflow or a flush could have made it.
   Wide room(double value, const Interval& interval) const;
-  // How much of its room the value uses: 0 at the centre, 1 at an end.
-  double share(double value, const Interval& interval) const;
   // Holds each value that is not outside, but for NaN, the infinities, the largest values and zero.
   std::pair<double, double> span_of(const Interval& interval) const;
   // "exactly 2050", "0.25 to 0.2502, or nan"
   std::string expectation(const Interval& interval) const;
 
-  // The output has an element for each interval.
-  Verdict judge(std::string_view name, const Tensor& output,
-                std::span<const Interval> intervals) const;
+  // The output has the shape of the enclosure.
+  Verdict judge(std::string_view name, const Tensor& output, const Enclosure& expected) const;
 
  private:
+  struct Findings;
+
+  template <class H>
+  void place_reals(const Tensor& output, const Enclosure& expected, Findings& findings) const;
+  template <class H>
+  H room(double value, H radius, unsigned also) const;
   std::pair<double, double> ends(const Interval& interval, Wide radius_scale) const;
   bool admits(double value, const Interval& interval, Wide radius_scale) const;
 

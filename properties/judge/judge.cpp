@@ -159,7 +159,7 @@ Verdict expect_form(std::string_view name, const Tensor& output, DType dtype, co
 
 Verdict expect_equal(std::string_view name, const Tensor& output, const Tensor& expected) {
   const Verdict form = expect_form(name, output, expected.dtype(), expected.shape());
-  if (form.failed() || std::ranges::equal(output.bytes(), expected.bytes())) return form;
+  if (form.failed() || output.has_bits_of(expected)) return form;
   int64_t first = 0;
   int64_t wrong = 0;
   for (int64_t flat = 0; flat < output.size(); ++flat) {

@@ -18,12 +18,13 @@ struct Measured {
 Measured measure(const Case& test, const std::vector<Reply>& replies, size_t call, size_t result,
                  const Contract& contract) {
   const std::vector<Tensor>& outputs = replies[call].outputs;
-  const auto intervals = judge_call(test.calls[call], outputs, contract, Tier::kHardware).intervals;
+  const auto results = judge_call(test.calls[call], outputs, contract, Tier::kHardware).results;
+  const auto intervals = results.empty() ? std::vector<Interval>() : results[result].intervals();
   const Comparison comparison(outputs[result].dtype(), contract, Tier::kHardware);
   Measured measured{outputs[result].reals()};
   for (size_t i = 0; i < measured.values.size(); ++i) {
-    measured.room.push_back(
-        intervals.empty() ? HUGE_VALL : comparison.room(measured.values[i], intervals[result][i]));
+    measured.room.push_back(intervals.empty() ? HUGE_VALL
+                                              : comparison.room(measured.values[i], intervals[i]));
   }
   return measured;
 }

@@ -49,12 +49,12 @@ FunctionErrors errors_of(const Signature& signature, const Call& call, const Ten
     // A composite is zero where a function within it overflows.
     if (conforms && results[flat] == 0 && is_composite(*signature.function)) continue;
     const Wide error = std::abs(results[flat] - truths[flat]);
-    const int exponent = std::ilogb(std::max(truth, format.smallest_normal));
-    const auto ulps = static_cast<double>(
-        std::min<Wide>(std::ldexp(error, format.precision - 1 - exponent), 1e300));
+    const int exponent = exponent_of(std::max(truth, format.smallest_normal));
+    const auto ulps =
+        static_cast<double>(std::min<Wide>(shifted(error, format.precision - 1 - exponent), 1e300));
     FunctionErrors::Worst& worst = errors.by_binade[FunctionErrors::binade_of(inputs[0][flat])];
     worst.absolute = std::max(
-        worst.absolute, static_cast<double>(error) - std::ldexp(1, exponent - format.precision));
+        worst.absolute, static_cast<double>(error) - shifted(1.0, exponent - format.precision));
     if (ulps <= worst.ulps && !worst.inputs.empty()) continue;
     worst = {ulps, worst.absolute};
     for (const std::vector<double>& input : inputs) worst.inputs.push_back(input[flat]);

@@ -27,10 +27,10 @@ Narrowing narrowing_of(const Contract& contract) {
   Narrowing narrowing{step_in(DType::kBFloat16, contract)};
   if (has_11_bits) narrowing.precision = kTf32Precision;
   // Hardware often narrows by truncation, which costs a whole last place.
-  narrowing.unit = std::ldexp(Wide{1}, 1 - narrowing.precision);
+  narrowing.unit = shifted(Wide{1}, 1 - narrowing.precision);
   const Format& single = format_of(DType::kFloat32);
   narrowing.finest = single.smallest_normal * (narrowing.may_flush ? 1 : narrowing.unit);
-  narrowing.largest = std::ldexp(2 - narrowing.unit, single.max_exponent);
+  narrowing.largest = shifted(2 - narrowing.unit, single.max_exponent);
   if (has_float16_range(operands)) {
     narrowing.narrow_to(step_in(DType::kFloat16, contract));
     narrowing.may_round_inward = true;
@@ -59,7 +59,7 @@ Step step_in(DType real, const Contract& contract) {
   const Wide places = is_nearest ? 0.5 : 1;
   const bool flushes = contract.flushes(real);
   return {.precision = format.precision,
-          .unit = std::ldexp(places, 1 - format.precision),
+          .unit = shifted(places, 1 - format.precision),
           .underflow = flushes ? format.smallest_normal : places * format.smallest_subnormal,
           .finest = flushes ? format.smallest_normal : format.smallest_subnormal,
           .largest = format.largest,
@@ -83,7 +83,7 @@ Arithmetic::Arithmetic(DType storage, const Contract& contract)
   }
   if (adder_truncates) {
     // It cuts the smaller addend to the larger one's last place, and then cuts the sum.
-    add.unit = std::ldexp(Wide{1}, 2 - add.precision);
+    add.unit = shifted(Wide{1}, 2 - add.precision);
     add.underflow = 2 * add.finest;
     add.may_round_inward = true;
   }
@@ -110,10 +110,7 @@ double flush_threshold(DType dtype, const Contract& contract) {
   return 0;
 }
 
-Wide growth(Wide unit, Wide count) {
-  const Wide first_order = unit * count;
-  // e^x - 1 <= x + x^2 for x <= 1, and so small an x loses nothing by it.
-  if (first_order < 0x1p-10) return first_order + first_order * first_order;
+Wide large_growth(Wide unit, Wide count) {
   // Far past any use, and still finite when multiplied by a magnitude.
   return std::expm1(std::min<Wide>(count * std::log1p(unit), 2000));
 }

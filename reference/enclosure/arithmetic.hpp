@@ -67,7 +67,14 @@ DType held_type(DType dtype, const Contract& contract);
 double flush_threshold(DType dtype, const Contract& contract);
 
 // (1 + unit)^count - 1: the relative error after `count` roundings.
-Wide growth(Wide unit, Wide count);
+Wide large_growth(Wide unit, Wide count);
+inline Wide growth(Wide unit, Wide count) {
+  const Wide first_order = unit * count;
+  // e^x - 1 <= x + x^2 for x <= 1, and so small an x loses nothing by it.
+  return first_order < 0x1p-10 ? first_order + first_order * first_order
+                               : large_growth(unit, count);
+}
+
 // The relative error of one stage after another.
 inline Wide compound(Wide first, Wide second) { return first + second + first * second; }
 

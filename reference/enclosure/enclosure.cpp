@@ -24,10 +24,11 @@ std::vector<Number> converted(std::vector<From> all) {
   return converted<Number>(all.begin(), std::ssize(all));
 }
 
-template <class Number>
-std::vector<Number> whole(const Tensor& tensor) {
-  return is_real(tensor.dtype()) ? converted<Number>(tensor.reals())
-                                 : converted<Number>(tensor.integers());
+template <class Number, class Held>
+std::vector<Number> run_of(const Tensor& tensor, int64_t first, int64_t count) {
+  std::vector<Held> values(count);
+  tensor.read(first, values);
+  return converted<Number>(std::move(values));
 }
 
 }  // namespace
@@ -102,14 +103,17 @@ const Tensor* Enclosure::tensor() const {
   return borrowed != nullptr ? *borrowed : std::get_if<Tensor>(centres_.get());
 }
 
+bool Enclosure::fits_doubles() const {
+  if (tensor() != nullptr) return tensor()->dtype() != DType::kInt64;
+  return std::holds_alternative<std::vector<double>>(*centres_);
+}
+
 template <class Number>
 std::vector<Number> Enclosure::centres(int64_t first, int64_t count) const {
   if (const Tensor* given = tensor()) {
-    if (count == given->size()) return whole<Number>(*given);
-    Tensor block(given->dtype(), {count});
-    std::copy_n(given->bytes().data() + first * size_of(given->dtype()), block.bytes().size(),
-                block.bytes().data());
-    return whole<Number>(block);
+    const bool by_doubles = is_real(given->dtype()) || std::is_same_v<Number, double>;
+    return by_doubles ? run_of<Number, double>(*given, first, count)
+                      : run_of<Number, int64_t>(*given, first, count);
   }
   const auto part = [&](const auto& all) { return converted<Number>(all.begin() + first, count); };
   if (const auto* doubles = std::get_if<std::vector<double>>(centres_.get())) return part(*doubles);

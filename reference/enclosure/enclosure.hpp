@@ -66,6 +66,8 @@ class Enclosure {
   int64_t size() const { return element_count(shape_); }
   // The centres, unless they were computed in a scalar of the reference.
   const Tensor* tensor() const;
+  // Whether a double holds each centre exactly.
+  bool fits_doubles() const;
   const std::vector<int64_t>& first_rows() const { return first_rows_; }
   const std::vector<Doubt>& doubts() const { return *doubts_; }
 

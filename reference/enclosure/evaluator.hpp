@@ -84,6 +84,12 @@ class Evaluator {
     return size_of(widest) == 8 ? body(Wide{}) : body(double{});
   }
 
+  // The same for a primitive whose centres are no more precise than its radii: Wide or double.
+  template <class Body>
+  auto in_hardware_scalar_of(DType real, Body body) const {
+    return is_precise_ || size_of(real) == 8 ? body(Wide{}) : body(double{});
+  }
+
   // False if no result is NaN, which spares the work that could only admit one.
   bool asks_about_nan = true;
   // Of the primitives that have run: their forks, the most terms in one element, and all terms.

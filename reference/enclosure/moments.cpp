@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "reference/enclosure/intervals.hpp"
 #include "reference/enclosure/positions.hpp"
 #include "reference/enclosure/range.hpp"
 
@@ -11,8 +12,10 @@ namespace {
 
 using enum Function;
 
-Wide squared(Wide x) { return x * x; }
-Wide reach_of(const Interval& x) { return std::abs(x.centre) + x.radius; }
+template <class H>
+H squared(H x) {
+  return x * x;
+}
 
 class RowMoments {
  public:
@@ -32,23 +35,29 @@ class RowMoments {
     largest_ = std::min(arithmetic.add.largest, arithmetic.multiply.largest);
   }
 
-  std::pair<Interval, Interval> operator()(std::span<const Interval> row) const {
-    Wide sum = 0;
-    Wide magnitude = 0;
-    Wide squares = 0;
-    Wide radii = 0;  // squared
+  // Of the row that starts here. H is the scalar of its sums.
+  template <class H>
+  std::pair<Interval, Interval> of_row(const IntervalsOf<double>& all, int64_t first) const {
+    const int64_t end = first + static_cast<int64_t>(count_);
+    H sum = 0;
+    H magnitude = 0;
+    H squares = 0;
+    H radii = 0;  // squared
     unsigned also = 0;
-    for (const Interval& x : row) {
+    for (int64_t flat = first; flat < end; ++flat) {
+      const IntervalIn<H> x = all.at<H>(flat);
       sum += x.centre;
-      magnitude += reach_of(x);
-      squares += squared(reach_of(x));
+      magnitude += x.reach();
+      squares += squared(x.reach());
       radii += squared(x.radius);
       also |= x.also;
     }
-    const Wide mean = is_centred_ ? sum / count_ : 0;
+    const H mean = is_centred_ ? sum / count_ : 0;
     if (std::isnan(magnitude)) return {{{}, NAN}, {{}, NAN}};
-    Wide variance = 0;
-    for (const Interval& x : row) variance += squared(x.centre - mean) / count_;
+    H deviations = 0;
+    for (int64_t flat = first; flat < end; ++flat)
+      deviations += squared(all.at<H>(flat).centre - mean);
+    const Wide variance = end > first ? deviations / count_ : 0;
     if (!has_doubts_) return {{{}, mean}, {{}, variance}};
     // Welford's update squares the difference of two elements.
     if (also != 0 || count_ > largest_ ||
@@ -97,22 +106,29 @@ Interval inverse_deviation(const Calculator& calculator, const Interval& varianc
       .interval();
 }
 
+// H is the scalar in which the bound is computed.
+template <class H>
 class Affine {
  public:
+  using Value = IntervalIn<H>;
+
   Affine(const Evaluator& in, DType real, bool has_weight, bool has_bias)
       : arithmetic_(in.arithmetic(real)), has_doubts_(in.has_doubts()) {
     const Step& compute = arithmetic_.compute;
     relative_ = growth(compute.unit, 5);
+    underflow_ = 5 * compute.underflow;
+    largest_ = compute.largest;
     // The normalised value before its weight, and their product before its bias.
     const int stores = arithmetic_.store.precision < compute.precision ? has_weight + has_bias : 0;
     stored_ = growth(arithmetic_.store.unit, stores);
     store_underflow_ = stores * arithmetic_.store.underflow;
+    store_largest_ = arithmetic_.store.largest;
   }
 
-  Interval operator()(const Interval& x, const Interval& mean, const Interval& scale,
-                      const Interval& weight, const Interval& bias) const {
-    const Wide product = (x.centre - mean.centre) * scale.centre * weight.centre;
-    Interval result{{}, product + bias.centre};
+  Value operator()(const Value& x, const Value& mean, const Value& scale, const Value& weight,
+                   const Value& bias) const {
+    const H product = (x.centre - mean.centre) * scale.centre * weight.centre;
+    Value result{product + bias.centre};
     if (!has_doubts_) return result;
     const unsigned also = x.also | mean.also | scale.also | weight.also | bias.also;
     if (also != 0 || !std::isfinite(result.centre)) {
@@ -123,24 +139,23 @@ class Affine {
       const bool is_settled = also == 0 && arithmetic_.compute.keeps_infinity() &&
                               std::isfinite(mean.centre + weight.centre + bias.centre) &&
                               std::abs(scale.centre * weight.centre) > arithmetic_.store.finest;
-      return has_nan ? Interval{{}, NAN} : is_settled ? result : Interval{{.also = kAnything}};
+      return has_nan ? Value{NAN} : is_settled ? result : Value{.also = kAnything};
     }
-    const Wide gain = reach_of(scale) * reach_of(weight);
-    const Wide normal =
-        (std::abs(x.centre - mean.centre) + x.radius + mean.radius) * reach_of(scale);
-    const Wide most = normal * reach_of(weight);
-    const Wide unfolded = reach_of(x) + reach_of(mean);
-    const Wide amplified = std::max<Wide>(unfolded, 1) * std::max<Wide>(reach_of(scale), 1) *
-                           std::max<Wide>(reach_of(weight), 1);
-    const Step& compute = arithmetic_.compute;
+    const H gain = scale.reach() * weight.reach();
+    const H normal = (std::abs(x.centre - mean.centre) + x.radius + mean.radius) * scale.reach();
+    const H most = normal * weight.reach();
+    const H unfolded = x.reach() + mean.reach();
+    const H amplified =
+        std::max<H>(unfolded, 1) * std::max<H>(scale.reach(), 1) * std::max<H>(weight.reach(), 1);
     result.radius = (most - std::abs(product)) + bias.radius +
-                    relative_ * (unfolded * gain + reach_of(bias)) + stored_ * most +
-                    5 * compute.underflow * amplified +
-                    store_underflow_ * std::max<Wide>(reach_of(weight), 1);
-    result.slack = result.radius >= std::abs(product) + reach_of(bias) + reach_of(weight);
-    if ((amplified + reach_of(bias)) * (1 + relative_) > compute.largest) result.also = kAnything;
-    if (stored_ > 0 && std::max(normal, most) > arithmetic_.store.largest) {
-      result.allow_overflow(true, true, arithmetic_.store);
+                    relative_ * (unfolded * gain + bias.reach()) + stored_ * most +
+                    underflow_ * amplified + store_underflow_ * std::max<H>(weight.reach(), 1);
+    result.slack = result.radius >= std::abs(product) + bias.reach() + weight.reach();
+    if ((amplified + bias.reach()) * (1 + relative_) > largest_) result.also = kAnything;
+    if (stored_ > 0 && std::max(normal, most) > store_largest_) {
+      Doubt overflow;
+      overflow.allow_overflow(true, true, arithmetic_.store);
+      result.also |= overflow.also;
     }
     return result;
   }
@@ -148,22 +163,80 @@ class Affine {
  private:
   Arithmetic arithmetic_;
   bool has_doubts_;
-  Wide relative_;
-  Wide stored_;
-  Wide store_underflow_;
+  H relative_;
+  H underflow_;
+  H largest_;
+  H stored_;
+  H store_underflow_;
+  H store_largest_;
 };
+
+// For each element of `shape`, the position in a tensor that broadcasts to it: where each run along
+// the last axis starts, and the step within one.
+struct Runs {
+  Runs(Shape from, Shape shape) : step(!from.empty() && from.back() != 1 ? 1 : 0) {
+    const int64_t width = from.empty() ? 1 : from.back();
+    if (!from.empty()) from.pop_back();
+    shape.pop_back();
+    starts = broadcast_positions(from, shape);
+    for (int64_t& start : starts) start *= width;
+  }
+
+  int64_t at(int64_t run, int64_t i) const { return starts[run] + i * step; }
+
+  Positions starts;
+  int64_t step;
+};
+
+template <class H>
+Enclosure normalised_in(const Evaluator& in, const Enclosure& x, const Moments& moments, double eps,
+                        const std::optional<Enclosure>& weight,
+                        const std::optional<Enclosure>& bias) {
+  const DType real = x.dtype();
+  const Calculator calculator(in, real, true);
+  const IntervalsOf<H> means(moments.mean);
+  std::vector<IntervalIn<H>> scales;
+  for (const Interval& variance : moments.variance.intervals()) {
+    const Interval scale = inverse_deviation(calculator, variance, eps);
+    scales.push_back({static_cast<H>(scale.centre), static_cast<H>(scale.radius), scale.also});
+  }
+  const Shape channels = weight ? weight->shape() : bias ? bias->shape() : Shape{};
+  const auto read = [&](const std::optional<Enclosure>& given, double otherwise) {
+    return IntervalsOf<double>(
+        given ? in.read(*given)
+              : Enclosure(real, channels, std::vector(element_count(channels), otherwise)));
+  };
+  const IntervalsOf<double> weights = read(weight, 1);
+  const IntervalsOf<double> biases = read(bias, 0);
+  const IntervalsOf<double> elements(in.read(x));
+  const Runs rows(moments.mean.shape(), x.shape());
+  const Runs columns(channels, x.shape());
+  const Affine<H> affine(in, real, weight.has_value(), bias.has_value());
+  IntervalWriter<H> results(real, x.shape());
+  const int64_t length = x.shape().back();
+  for (int64_t run = 0, flat = 0; run < std::ssize(rows.starts); ++run) {
+    for (int64_t i = 0; i < length; ++i, ++flat) {
+      const int64_t row = rows.at(run, i);
+      const int64_t channel = columns.at(run, i);
+      results.set(flat, affine(elements.at<H>(flat), means.at(row), scales[row],
+                               weights.at<H>(channel), biases.at<H>(channel)));
+    }
+  }
+  return std::move(results).enclosure();
+}
 
 }  // namespace
 
 Moments moments_of(Evaluator& in, const Enclosure& x, bool is_centred) {
   const int64_t length = x.shape()[1];
   in.count_terms(length, x.size());
-  const std::vector<Interval> all = in.narrowed(in.read(x), x.dtype()).intervals();
+  const IntervalsOf<double> all(in.narrowed(in.read(x), x.dtype()));
   const RowMoments moments(in, x.dtype(), length, is_centred);
   Elements means(x.dtype(), {x.shape()[0], 1});
   Elements variances(x.dtype(), {x.shape()[0], 1});
   for (int64_t row = 0; row < x.shape()[0]; ++row) {
-    const auto [mean, variance] = moments(std::span(all).subspan(row * length, length));
+    const auto [mean, variance] = in.in_hardware_scalar_of(
+        x.dtype(), [&]<class H>(H) { return moments.of_row<H>(all, row * length); });
     means.add(mean);
     variances.add(variance);
   }
@@ -172,29 +245,9 @@ Moments moments_of(Evaluator& in, const Enclosure& x, bool is_centred) {
 
 Enclosure normalised(Evaluator& in, const Enclosure& x, const Moments& moments, double eps,
                      const std::optional<Enclosure>& weight, const std::optional<Enclosure>& bias) {
-  const DType real = x.dtype();
   in.count_terms(1, x.size());
-  const Calculator calculator(in, real, true);
-  const std::vector<Interval> means = moments.mean.intervals();
-  std::vector<Interval> scales = moments.variance.intervals();
-  for (Interval& scale : scales) scale = inverse_deviation(calculator, scale, eps);
-  const Shape channels = weight ? weight->shape() : bias ? bias->shape() : Shape{};
-  const auto read = [&](const std::optional<Enclosure>& given, Wide otherwise) {
-    return given ? in.read(*given).intervals()
-                 : std::vector(element_count(channels), Interval{{}, otherwise});
-  };
-  const std::vector<Interval> weights = read(weight, 1);
-  const std::vector<Interval> biases = read(bias, 0);
-  const Positions row_of = broadcast_positions(moments.mean.shape(), x.shape());
-  const Positions channel_of = broadcast_positions(channels, x.shape());
-  const Affine affine(in, real, weight.has_value(), bias.has_value());
-  Elements results(real, x.shape());
-  for (size_t flat = 0; const Interval& element : in.read(x).intervals()) {
-    const int64_t row = row_of[flat];
-    const int64_t channel = channel_of[flat++];
-    results.add(affine(element, means[row], scales[row], weights[channel], biases[channel]));
-  }
-  return std::move(results).enclosure();
+  return in.in_hardware_scalar_of(
+      x.dtype(), [&]<class H>(H) { return normalised_in<H>(in, x, moments, eps, weight, bias); });
 }
 
 }  // namespace opconform

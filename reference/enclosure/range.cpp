@@ -224,7 +224,7 @@ Wide Calculator::last_place(Wide value) const {
 }
 
 Wide Calculator::relative_error(Function function) const {
-  return std::ldexp(Wide{budget(function).ulps} - 0.5, 1 - step.precision) + step.unit;
+  return shifted(Wide{budget(function).ulps} - 0.5, 1 - step.precision) + step.unit;
 }
 
 // The rounding that follows supplies the last half unit of the budget.
@@ -243,7 +243,7 @@ Range Calculator::within_budget(Function function, Wide a, Wide b) const {
     // Just below a power of two the places are half as long.
     const Wide places =
         end / place *
-        (std::abs(end) < std::ldexp(place, step.precision - 1) && place > step.finest ? 2 : 1);
+        (std::abs(end) < shifted(place, step.precision - 1) && place > step.finest ? 2 : 1);
     return std::abs(places - std::floor(places) - 0.5) < 0x1p-7;
   };
   if (ulps < 2 && !is_precise_ && (is_near_tie(value - radius) || is_near_tie(value + radius))) {

@@ -16,6 +16,20 @@ bool has_domain(const Input& input, DType dtype) {
          input.holds == kVariances || input.holds == kKeys;
 }
 
+// A cast to an integer is undefined for NaN and past the type's range, and may be refused.
+bool may_not_convert(const Node& node, const Input& input, const Bounded& operand) {
+  if (input.holds != Input::Holds::kConvertible || !is_real(operand.dtype)) return false;
+  const DType to = dtype_named(std::get<std::string>(node.attributes.at("dtype")));
+  if (is_real(to) || to == DType::kBool) return false;
+  const Tensor radii = operand.radii();
+  for (int64_t i = 0; i < radii.size(); ++i) {
+    const Wide centre = doubles(operand.centre)[i];
+    const Wide radius = doubles(radii)[i];
+    if (!converts_to(to, centre - radius) || !converts_to(to, centre + radius)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Bounds::Bounds(const Program& program, Contract contract) : contract_(std::move(contract)) {
@@ -41,6 +55,8 @@ void Bounds::add(const Node& node) {
                       "a value that may be anything is read where not everything is valid");
   }
   validate(signature, at.stored_call(), contract_.index_type());
+  require_specified(!may_not_convert(node, signature.inputs[0], at.data()),
+                    "a value may not fit the integer type");
   std::vector<Bounded> results = bounds_of(at);
   for (size_t i = 0; i < results.size(); ++i) {
     values_.insert_or_assign(node.results[i], std::move(results[i]));

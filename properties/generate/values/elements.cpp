@@ -162,7 +162,7 @@ void far_from_zero(Canvas& canvas) {
   const double offset =
       canvas.random.pick({30.0, 100.0, 1000.0, 1000.0, 10000.0}) * canvas.random.sign();
   const double spread =
-      std::max(4.0, std::ldexp(std::abs(offset), 4 - format_of(canvas.dtype()).precision));
+      std::max(4.0, shifted(std::abs(offset), 4 - format_of(canvas.dtype()).precision));
   canvas.each([&](auto, auto) { return offset + spread * (canvas.random.unit() - 0.5); });
 }
 
@@ -219,7 +219,7 @@ double near_tie(Stream& random, DType real, int exponent) {
       std::clamp(random.pick({3, 4, 8, 11, 24, exponent + 1, exponent + 1}), 1, precision - 1);
   const int64_t halves = 2 * random.integer(int64_t{1} << (kept - 1), (int64_t{1} << kept) - 1) + 1;
   const double tie =
-      round_to(real, std::ldexp(static_cast<double>(halves) * random.sign(), exponent - kept));
+      round_to(real, shifted(static_cast<double>(halves) * random.sign(), exponent - kept));
   const int side = random.pick({-1, 0, 0, 1});
   return side == 0 || std::isinf(tie) ? tie
          : side > 0                   ? next_above(real, tie)

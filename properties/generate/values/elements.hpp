@@ -12,7 +12,7 @@ std::vector<Sort> moment_sorts();
 // Of either sign, with every bit random, and an exponent between these two.
 inline double signed_real(Stream& random, int least, int greatest) {
   const double magnitude = 1 + random.unit();
-  return std::ldexp(magnitude * random.sign(), static_cast<int>(random.integer(least, greatest)));
+  return shifted(magnitude * random.sign(), static_cast<int>(random.integer(least, greatest)));
 }
 // On or beside a tie of a rounding to some narrower type, with this exponent.
 double near_tie(Stream& random, DType real, int exponent);

@@ -15,7 +15,7 @@ constexpr int64_t kMaxAmplitude = 30;
 // The palette's entry for m quanta is kZero + m.
 constexpr int64_t kZero = kMaxAmplitude;
 
-int64_t power_of_two(int exponent) { return int64_t{1} << exponent; }
+int64_t whole_power(int exponent) { return int64_t{1} << exponent; }
 int floor_log2(int64_t value) { return std::bit_width(static_cast<uint64_t>(value)) - 1; }
 
 // How much an output's terms may add up to, in quanta, before the bound would hide one of them.
@@ -23,15 +23,15 @@ int floor_log2(int64_t value) { return std::bit_width(static_cast<uint64_t>(valu
 class Room {
  public:
   explicit Room(const Canvas& canvas)
-      : visible(power_of_two(format_of(canvas.result).precision - 1)) {
+      : visible(whole_power(format_of(canvas.result).precision - 1)) {
     const Arithmetic arithmetic(canvas.result, canvas.contract);
     const Step& division = division_of(arithmetic);
     const auto length = static_cast<uint64_t>(canvas.length());
-    exact_ = power_of_two(arithmetic.add.precision);
+    exact_ = whole_power(arithmetic.add.precision);
     most_ = is_signed(canvas.dtype()) ? exact_ : std::min(exact_, visible);
     if (canvas.fold != Fold::kMean) return;
     rounds_ = !std::has_single_bit(length) || length > division.largest;
-    most_ = std::min(most_, power_of_two(division.precision - (rounds_ ? 4 : 0)));
+    most_ = std::min(most_, whole_power(division.precision - (rounds_ ? 4 : 0)));
   }
 
   int64_t magnitude_for(int64_t terms) const {
@@ -123,8 +123,8 @@ Tensor cancelling_pairs(Canvas& canvas, int bits) {
   std::vector<double> values;
   for (int pair = 0; pair < 32; ++pair) {
     const int width = pair % 4 == 0 ? canvas.random.integer(0, bits) : bits;
-    int64_t value = pair == 0 ? 1 : canvas.random.integer(1, power_of_two(width));
-    value -= value % power_of_two(std::max(floor_log2(value) + 1 - precision, 0));
+    int64_t value = pair == 0 ? 1 : canvas.random.integer(1, whole_power(width));
+    value -= value % whole_power(std::max(floor_log2(value) + 1 - precision, 0));
     values.insert(values.end(), {std::ldexp(value, scale), -std::ldexp(value, scale)});
   }
   return palette_of(canvas.dtype(), values);
@@ -150,7 +150,7 @@ void widen_terms(Canvas& canvas) {
   const int bits = std::min(
       {format_of(canvas.dtype()).precision, format_of(canvas.result).precision, exact - 2});
   const int64_t wide =
-      power_of_two(bits - 1) + 2 * canvas.random.integer(0, power_of_two(bits - 4)) + 1;
+      whole_power(bits - 1) + 2 * canvas.random.integer(0, whole_power(bits - 4)) + 1;
   // A 16-bit sum cannot count on from here, and a float32 one can.
   constexpr double kHigh = 1 << 14;
   const Tensor palette = palette_of(canvas.dtype(), {static_cast<double>(wide), kHigh, -kHigh});
@@ -166,8 +166,8 @@ void widen_terms(Canvas& canvas) {
 void fill_cancelling_terms(Canvas& canvas) {
   const int64_t length = canvas.length();
   const int precision = Arithmetic(canvas.result, canvas.contract).add.precision;
-  if (length > power_of_two(precision)) return fill_visible_terms(canvas);
-  const Tensor palette = cancelling_pairs(canvas, floor_log2(power_of_two(precision) / length));
+  if (length > whole_power(precision)) return fill_visible_terms(canvas);
+  const Tensor palette = cancelling_pairs(canvas, floor_log2(whole_power(precision) / length));
   // The negations come in another order, or the errors of rounded partial sums would cancel too.
   const int64_t pairs = (length - 1) / 2;
   const std::vector<int64_t> order = canvas.random.permutation(pairs);

@@ -217,7 +217,7 @@ void rounding_ties(Canvas& canvas) {
   const Tensor large = random_values(canvas.random, dtype, kExponent, kExponent);
   std::vector<double> small;
   for (const double places : {0.5, 0.5, 1.5, 0.25, 0.75, 0x1p-5, 0.5 + 0x1p-7, 0.5 - 0x1p-7}) {
-    const double value = std::ldexp(places, kExponent + 1 - format_of(dtype).precision);
+    const double value = shifted(places, kExponent + 1 - format_of(dtype).precision);
     small.insert(small.end(), {value, -value});
   }
   const Tensor nudges = palette_of(dtype, small);

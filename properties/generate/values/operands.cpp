@@ -118,9 +118,9 @@ void fill_data(Draw& draw, const Signature& signature, Call& call, const Input& 
 double fitting(Stream& random, DType real, DType integer) {
   const auto [least, greatest] = limits_of(integer);
   const Wide end = is_signed(integer) && random.chance(0.5) ? least - 0.75L : greatest + 0.75L;
-  const Wide value = random.chance(0.2) ? end
-                                        : std::ldexp(end * random.unit(),
-                                                     -static_cast<int>(random.integer(0, 12)));
+  const Wide value = random.chance(0.2)
+                         ? end
+                         : shifted(end * random.unit(), -static_cast<int>(random.integer(0, 12)));
   const double rounded = round_to(real, value, Direction::kTowardZero);
   return converts_to(integer, rounded) ? rounded : 1;
 }

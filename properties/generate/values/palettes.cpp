@@ -21,7 +21,7 @@ int64_t negated(int64_t value) { return static_cast<int64_t>(-static_cast<uint64
 double random_real(Stream& random, DType real, int exponent) {
   const int fraction_bits = format_of(real).precision - 1;
   const uint64_t significand = uint64_t{1} << fraction_bits | random.bits() >> (64 - fraction_bits);
-  return std::ldexp(static_cast<double>(significand), exponent - fraction_bits);
+  return shifted(static_cast<double>(significand), exponent - fraction_bits);
 }
 
 int64_t random_integer(Stream& random, int exponent) {

@@ -56,7 +56,7 @@ struct Factor {
     return at < first ? at : at == first ? -1 : at + count - 1;
   }
   void scale(int64_t exponent) {
-    for (double& value : values) value = std::ldexp(value, static_cast<int>(exponent));
+    for (double& value : values) value = shifted(value, static_cast<int>(exponent));
   }
 
   const Input* input;
@@ -214,8 +214,7 @@ class Painter {
     int sign = 1;
     for (Factor& factor : factors_) {
       const auto scale = [&](double& value, int64_t at) {
-        value =
-            std::ldexp(value, sign * static_cast<int>(Stream(seed + at).integer(-reach, reach)));
+        value = shifted(value, sign * static_cast<int>(Stream(seed + at).integer(-reach, reach)));
       };
       if (factor.along(letter, scale)) sign = -sign;
     }

@@ -160,7 +160,7 @@ TEST_P(SplineOp, BothOraclesAgreeAtTheVeryEndsOfAnInterval) {
       const Call call = generate_case(check, 1, index).calls[0];
       std::vector<Tensor> outputs = reference_kernel(call);
       const Interval interval =
-          spline::judge_call(call, outputs, {}, Tier::kPrecise).intervals[0][0];
+          spline::judge_call(call, outputs, {}, Tier::kPrecise).results[0].intervals()[0];
       const double side = index % 2 == 0 ? 1 : -1;
       double outward = round_to(dtype, side * interval.centre + interval.radius, Direction::kDown);
       for (int step = 0; step < 4; ++step, outward = next_above(dtype, outward)) {

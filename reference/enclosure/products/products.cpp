@@ -1,25 +1,8 @@
 // The bound of a sum of products, in any order and any factoring. docs/method/bounds.md derives it.
-#include <array>
-
-#include "reference/enclosure/products/product_sum.hpp"
+#include "reference/enclosure/products/tallies.hpp"
 
 namespace opconform {
 namespace {
-
-// How many terms have only factors of each sort, and the sum of the products of their signs. A
-// factor is tame unless it may overflow, and lasts if it is too large to vanish.
-struct Census {
-  enum Sort { kAll, kFinite, kTame, kLasting, kLastingFinite, kLastingNumber, kSigns, kSorts };
-  std::array<double, kSorts> of{};
-
-  friend Census operator*(Census a, const Census& b) {
-    for (int sort = 0; sort < kSorts; ++sort) a.of[sort] *= b.of[sort];
-    return a;
-  }
-  void operator+=(const Census& other) {
-    for (int sort = 0; sort < kSorts; ++sort) of[sort] += other.of[sort];
-  }
-};
 
 // The roundings that one term may meet.
 struct Roundings {
@@ -61,7 +44,7 @@ struct Roundings {
 
 template <class S>
 std::vector<S> centres_of(const ProductSum& sum, bool drops_non_finite) {
-  return sum.run<S>(S(1), [=](const S& centre, const Doubt&) {
+  return sum.run<S, S>([=](const S& centre, const Doubt&) {
     return drops_non_finite && !std::isfinite(to_wide(centre)) ? S(0) : centre;
   });
 }
@@ -74,42 +57,61 @@ class Bound {
       : sum_(sum),
         any_(arithmetic, sum.factors, stores),
         lone_(arithmetic, std::min(sum.factors, 2), 0),
-        tallies_(sum.tallies<H>(survey_, has_long_term_)) {}
+        tallies_(sum) {}
 
   // Only float64 data can take a term out of double's range.
   bool is_in_range() const {
-    return survey_.amplification < 0x1p900 && survey_.attenuation > 0x1p-900;
-  }
-
-  int64_t most_terms() const {
-    H most = 0;
-    for (const TermTally<H>& tally : tallies_) most = std::max(most, tally.count);
-    return static_cast<int64_t>(most);
+    return survey().amplification < 0x1p900 && survey().attenuation > 0x1p-900;
   }
 
   template <class S>
   Enclosure enclosure(DType real, const Shape& shape, bool asks_about_nan) {
-    std::vector<S> centres;
-    if constexpr (std::is_same_v<S, H>) {
-      centres.reserve(tallies_.size());
-      for (const TermTally<H>& tally : tallies_) centres.push_back(tally.centre);
-    } else {
-      centres = centres_of<S>(sum_, survey_.has_non_finite);
-    }
-    add_radii();
-    allow_overflows(asks_about_nan);
-    if (survey_.has_non_finite || survey_.also != 0) allow_non_finite(centres);
+    constexpr bool kHasCentres = std::is_same_v<S, H>;
+    std::vector<S> centres =
+        kHasCentres ? std::vector<S>(sum_.size()) : centres_of<S>(sum_, survey().has_non_finite);
+    // No intermediate exceeds the sum with each factor raised to at least 1.
+    const bool may_overflow = sum_.terms * survey().amplification * inflation(tallies_.most_terms) >
+                              any_.narrowest.largest;
+    const auto raised = [](H centre, const Doubt& doubt) {
+      return std::max<H>(TermTally<H>::of(centre, doubt).peak, 1);
+    };
+    const std::vector<H> peaks =
+        may_overflow && asks_about_nan ? sum_.run<H, H>(raised) : std::vector<H>{};
+    H most = 0;
+    tallies_.for_each(needs(may_overflow), [&](int64_t i, const TermTally<H>& tally) {
+      if constexpr (kHasCentres) centres[i] = tally.centre;
+      most = std::max(most, tally.count);
+      const bool is_rounded = add_radius(i, tally);
+      if (may_overflow) allow_overflow(i, tally, is_rounded, peaks.empty() ? 0 : peaks[i]);
+    });
+    most_terms = static_cast<int64_t>(most);
+    if (survey().has_non_finite || survey().also != 0) allow_non_finite(centres);
     return {real, shape, std::move(centres), std::move(doubts_)};
   }
 
+  int64_t most_terms = 0;  // in one element, once there is an enclosure
+
  private:
-  // The result of one short product has no intermediate: to store that is to store the result.
-  const Roundings& roundings_of(size_t i) const {
-    return tallies_[i].count == 1 && !has_long_term_[i] ? lone_ : any_;
+  const Survey& survey() const { return tallies_.survey; }
+
+  Wide inflation(H count) const { return 1 + any_.relative_error(std::max<H>(count, 1)); }
+
+  // Where underflow makes up less than 2^-20 of any radius, the largest peak can stand for each.
+  typename Tallies<H>::Needs needs(bool may_overflow) const {
+    const bool may_underflow = survey().amplification * std::max(any_.underflow, lone_.underflow) >
+                               0x1p-20 * survey().attenuation * lone_.fixed;
+    return {may_overflow || may_underflow,
+            std::min(any_.narrowest.precision, lone_.narrowest.precision),
+            std::max(any_.bits, lone_.bits)};
   }
 
-  Doubt& doubt_of(size_t i) {
-    doubts_.resize(tallies_.size());
+  // The result of one short product has no intermediate: to store that is to store the result.
+  const Roundings& roundings_of(int64_t i, const TermTally<H>& tally) const {
+    return tally.count == 1 && !tallies_.has_long_term(i) ? lone_ : any_;
+  }
+
+  Doubt& doubt_of(int64_t i) {
+    if (doubts_.empty()) doubts_.resize(sum_.size());
     return doubts_[i];
   }
 
@@ -119,43 +121,32 @@ class Bound {
     const auto is_within = [&](int bits) {
       return tally.magnitude < tally.quantum * static_cast<H>(uint64_t{1} << bits);
     };
-    if (!is_within(roundings.bits) || survey_.finest_part < narrowest.finest) return false;
+    if (!is_within(roundings.bits) || survey().finest_part < narrowest.finest) return false;
     if (tally.magnitude >= narrowest.largest) return false;
     if (is_within(narrowest.precision)) return true;
     if (!partial_sums_fit_) partial_sums_fit_ = sum_.partial_sums_fit(narrowest.precision);
     return *partial_sums_fit_;
   }
 
-  void add_radii() {
-    for (size_t i = 0; i < tallies_.size(); ++i) {
-      const TermTally<H>& tally = tallies_[i];
-      const Roundings& roundings = roundings_of(i);
-      if (tally.count == 0 || is_exact(tally, roundings)) continue;
-      const Wide relative = roundings.relative_error(tally.count);
-      const Wide absolute = tally.error + tally.peak * roundings.underflow;
-      Doubt& doubt = doubt_of(i);
-      doubt.radius = relative * tally.magnitude + (1 + relative) * absolute;
-      doubt.slack = doubt.radius >= tally.magnitude;
-    }
+  // False if the element needs none.
+  bool add_radius(int64_t i, const TermTally<H>& tally) {
+    const Roundings& roundings = roundings_of(i, tally);
+    if (tally.count == 0 || is_exact(tally, roundings)) return false;
+    const Wide relative = roundings.relative_error(tally.count);
+    const Wide absolute = tally.error + tally.peak * roundings.underflow;
+    const Wide radius = relative * tally.magnitude + (1 + relative) * absolute;
+    Doubt& doubt = doubt_of(i);
+    doubt.radius = radius;
+    doubt.slack = radius >= tally.magnitude;
+    return true;
   }
 
-  // No intermediate exceeds the sum with each factor raised to at least 1. One that is later
-  // multiplied by zero can leave a NaN behind, but never a wrong finite value.
-  void allow_overflows(bool asks_about_nan) {
-    const Wide largest = any_.narrowest.largest;
-    const auto inflation = [&](H count) { return 1 + any_.relative_error(std::max<H>(count, 1)); };
-    if (sum_.terms * survey_.amplification * inflation(most_terms()) <= largest) return;
-    const auto raised = [](H centre, const Doubt& doubt) {
-      return std::max<H>(TermTally<H>::of(centre, doubt).peak, 1);
-    };
-    const std::vector<H> peaks = asks_about_nan ? sum_.run<H>(H(1), raised) : std::vector<H>{};
-    for (size_t i = 0; i < tallies_.size(); ++i) {
-      const bool is_rounded = !doubts_.empty() && doubts_[i].radius > 0;
-      const Wide limit = largest / (is_rounded ? inflation(tallies_[i].count) : 1);
-      if (asks_about_nan && peaks[i] > limit) doubt_of(i).also |= Doubt::kNan;
-      if (tallies_[i].peak <= limit) continue;
-      doubt_of(i).allow_overflow(true, true, any_.narrowest);
-    }
+  // An intermediate that is later multiplied by zero can leave a NaN behind, but never a wrong
+  // finite value. So only `with_dead_terms`, the peak of all terms, decides on NaN alone.
+  void allow_overflow(int64_t i, const TermTally<H>& tally, bool is_rounded, H with_dead_terms) {
+    const Wide limit = any_.narrowest.largest / (is_rounded ? inflation(tally.count) : 1);
+    if (with_dead_terms > limit) doubt_of(i).also |= Doubt::kNan;
+    if (tally.peak > limit) doubt_of(i).allow_overflow(true, true, any_.narrowest);
   }
 
   // A NaN or an infinity must reach the result if its term's other factors are too large to vanish.
@@ -163,36 +154,54 @@ class Bound {
   template <class S>
   void allow_non_finite(std::vector<S>& centres) {
     constexpr unsigned kInfinities = Doubt::kPlusInfinity | Doubt::kMinusInfinity;
-    const Wide lasting = std::pow(any_.narrowest.finest, Wide{1} / sum_.factors);
-    const auto entry = [&](double value, const Doubt& doubt) -> Census {
-      const double finite = std::isfinite(value) ? 1 : 0;
-      const double lasts = finite == 0 || std::abs(value) - doubt.radius >= lasting ? 1 : 0;
-      return {{1, finite, doubt.also == 0 ? 1.0 : 0, lasts, lasts * finite,
-               std::isnan(value) ? 0 : lasts, finite == 0 ? value : (value > 0) - (value < 0)}};
+    const auto lasting =
+        static_cast<double>(std::pow(any_.narrowest.finest, Wide{1} / sum_.factors));
+    // How many terms have only factors of this sort.
+    const auto count_of = [&](auto is_of_sort) {
+      return sum_.run<double, double>(
+          [=](double value, const Doubt& doubt) { return is_of_sort(value, doubt) ? 1.0 : 0; });
     };
-    const auto censuses = sum_.run<double>(Census{{1, 1, 1, 1, 1, 1, 1}}, entry);
-    for (size_t i = 0; i < censuses.size(); ++i) {
-      using enum Census::Sort;
-      const auto& of = censuses[i].of;
-      if (of[kTame] < of[kAll]) {
-        doubt_of(i).also |= survey_.also | Doubt::kNan;
-        if ((survey_.also & kInfinities) != 0) doubt_of(i).also |= kInfinities;
+    const auto all = count_of([](double, const Doubt&) { return true; });
+    if (const unsigned also = survey().also; also != 0) {
+      const auto tame = count_of([](double, const Doubt& doubt) { return doubt.also == 0; });
+      for (int64_t i = 0; i < sum_.size(); ++i) {
+        if (tame[i] == all[i]) continue;
+        doubt_of(i).also |= also | Doubt::kNan | ((also & kInfinities) != 0 ? kInfinities : 0);
       }
-      const double touched = of[kAll] - of[kFinite];
-      const double reached = of[kLasting] - of[kLastingFinite];
+    }
+    if (!survey().has_non_finite) return;
+
+    // A factor lasts if it is too large to vanish.
+    const auto lasts = [=](double value, const Doubt& doubt) {
+      return !std::isfinite(value) || std::abs(value) - doubt.radius >= lasting;
+    };
+    const auto finite = count_of([](double value, const Doubt&) { return std::isfinite(value); });
+    const auto lasting_all = count_of(lasts);
+    const auto lasting_finite = count_of([=](double value, const Doubt& doubt) {
+      return std::isfinite(value) && lasts(value, doubt);
+    });
+    const auto lasting_numbers = count_of([=](double value, const Doubt& doubt) {
+      return !std::isnan(value) && lasts(value, doubt);
+    });
+    const auto signs = sum_.run<double, double>([](double value, const Doubt&) {
+      return std::isfinite(value) ? (value > 0) - (value < 0) : value;
+    });
+    for (int64_t i = 0; i < sum_.size(); ++i) {
+      const double touched = all[i] - finite[i];
+      const double reached = lasting_all[i] - lasting_finite[i];
       if (touched == 0) continue;
       Doubt& doubt = doubt_of(i);
-      if (of[kLastingNumber] < of[kLasting]) {
+      if (lasting_numbers[i] < lasting_all[i]) {
         centres[i] = std::numeric_limits<double>::quiet_NaN();
         doubt = {};
         continue;
       }
       if (reached > 0) {
-        centres[i] = of[kSigns];
+        centres[i] = signs[i];
         doubt = {.also = doubt.also};
       }
       // Factoring can turn inf - inf into inf times a finite sum.
-      if (reached < touched || std::isnan(of[kSigns])) doubt.also |= Doubt::kNan | kInfinities;
+      if (reached < touched || std::isnan(signs[i])) doubt.also |= Doubt::kNan | kInfinities;
       if (!any_.narrowest.keeps_infinity()) doubt.allow_overflow(true, true, any_.narrowest);
     }
   }
@@ -200,9 +209,7 @@ class Bound {
   const ProductSum& sum_;
   Roundings any_;
   Roundings lone_;
-  Survey survey_;
-  std::vector<bool> has_long_term_;
-  std::vector<TermTally<H>> tallies_;
+  Tallies<H> tallies_;
   std::vector<Doubt> doubts_;
   std::optional<bool> partial_sums_fit_;
 };
@@ -222,9 +229,10 @@ Enclosure Evaluator::contract(const Shape& shape, std::vector<Product> products,
   if (!has_doubts_ && !is_precise_) return {real, shape, centres_of<double>(sum, false)};
   if (!has_doubts_) return {real, shape, centres_of<Precise>(sum, false)};
   const auto finish = [&](auto& bound) {
-    count_terms(bound.most_terms(), sum.terms);
-    return in_scalar_of(
+    Enclosure sums = in_scalar_of(
         real, [&]<class S>(S) { return bound.template enclosure<S>(real, shape, asks_about_nan); });
+    count_terms(bound.most_terms, sum.terms);
+    return sums;
   };
   if (Bound<double> bound(sum, arithmetic(real), stores); bound.is_in_range()) {
     return finish(bound);
