@@ -43,7 +43,8 @@ namespace {
 
 class Writer {
  public:
-  Writer(uint64_t kind, uint64_t serial, Bytes& frame) : frame_(frame) {
+  Writer(uint64_t kind, uint64_t serial, Bytes& frame, Window* window = nullptr)
+      : frame_(frame), window_(window) {
     frame_.clear();
     const WireHeader header{WIRE_MAGIC, kind, serial, 0};
     append(std::as_bytes(std::span(&header, 1)));
@@ -86,9 +87,9 @@ class Writer {
     word(layout ? layout->offset : 0);
     word(std::to_integer<uint64_t>(filler));
     if (layout) {
-      bytes(tensor.laid_out(filler));
+      elements(tensor.laid_out(filler));
     } else {
-      bytes(tensor.bytes());
+      elements(tensor.bytes());
     }
   }
   void tiling(const large::Tiling& tiling) {
@@ -111,16 +112,27 @@ class Writer {
     word(kind);
     word(bits);
   }
+  void elements(std::span<const std::byte> data) {
+    if (window_ == nullptr || data.size() < kWireMinWindowField ||
+        !window_->has_room(data.size())) {
+      bytes(data);
+      return;
+    }
+    word(WIRE_IN_WINDOW + data.size());
+    std::memcpy(window_->take(data.size()).data(), data.data(), data.size());
+  }
   void append(std::span<const std::byte> data) {
     frame_.insert(frame_.end(), data.data(), data.data() + data.size());
   }
 
   Bytes& frame_;
+  Window* window_;
 };
 
 class Reader {
  public:
   explicit Reader(std::span<const std::byte> body) : rest_(body) {}
+  bool is_at_end() const { return rest_.empty(); }
   void finish() const {
     if (!rest_.empty()) throw ProtocolError(fmt::format("{} bytes are left over", rest_.size()));
   }
@@ -130,15 +142,8 @@ class Reader {
     std::memcpy(&value, take(sizeof value).data(), sizeof value);
     return value;
   }
-  uint64_t word_up_to(uint64_t limit, std::string_view what) {
-    const uint64_t value = word();
-    if (value <= limit) return value;
-    throw ProtocolError(fmt::format("{} is {}, past the limit of {}", what, value, limit));
-  }
-  std::span<const std::byte> bytes(uint64_t limit) {
-    const uint64_t size = word_up_to(limit, "a field's size");
-    return take(wire_padded(size)).first(size);
-  }
+  uint64_t word_up_to(uint64_t limit, std::string_view what) { return up_to(word(), limit, what); }
+  std::span<const std::byte> bytes(uint64_t limit) { return padded(word(), limit); }
   std::string text() {
     const auto data = bytes(kMaxTextBytes);
     return {reinterpret_cast<const char*>(data.data()), data.size()};
@@ -154,20 +159,36 @@ class Reader {
     for (int64_t& extent : form.shape) extent = static_cast<int64_t>(word());
     return form;
   }
-  Tensor tensor() {
+  Tensor tensor(Window& window) {
     auto [dtype, shape] = form();
-    const auto data = bytes(kWireMaxOutputBytes);
+    const auto data = elements(window);
     // Checked first, so that memory is spent only on bytes that came.
     if (checked_count(shape) * size_of(dtype) != std::ssize(data)) {
       throw ProtocolError(fmt::format("an output of type {} and shape {} has {} bytes",
                                       name_of(dtype), to_string(shape), data.size()));
     }
     Tensor result(dtype, std::move(shape));
-    std::ranges::copy(data, result.bytes().data());
+    // GCC 12's ranges::copy would move one byte at a time.
+    std::copy_n(data.data(), data.size(), result.bytes().data());
     return result;
   }
 
  private:
+  static uint64_t up_to(uint64_t value, uint64_t limit, std::string_view what) {
+    if (value <= limit) return value;
+    throw ProtocolError(fmt::format("{} is {}, past the limit of {}", what, value, limit));
+  }
+  std::span<const std::byte> padded(uint64_t size, uint64_t limit) {
+    return take(wire_padded(up_to(size, limit, "a field's size"))).first(size);
+  }
+  std::span<const std::byte> elements(Window& window) {
+    const uint64_t field = word();
+    if (field < WIRE_IN_WINDOW) return padded(field, kWireMaxOutputBytes);
+    const uint64_t size = field - WIRE_IN_WINDOW;
+    if (window.has_room(size)) return window.take(size);
+    throw ProtocolError(fmt::format("an output of {} bytes ends past the {} that are shared", size,
+                                    window.memory.size()));
+  }
   static int64_t checked_count(const Shape& shape) {
     try {
       return element_count(shape);
@@ -234,8 +255,8 @@ void encode_open(const OpenRequest& request, uint64_t serial, Bytes& frame) {
   writer.finish();
 }
 
-void encode_call(const Call& call, uint64_t serial, Bytes& frame) {
-  Writer writer(kWireCall, serial, frame);
+void encode_call(const Call& call, uint64_t serial, Bytes& frame, Window& window) {
+  Writer writer(kWireCall, serial, frame, &window);
   write_call(writer, call, {});
   writer.finish();
 }
@@ -277,6 +298,7 @@ Greeting decode_ready(std::span<const std::byte> body) {
   Reader reader(body);
   Greeting greeting{reader.text(), reader.text(), reader.text(), reader.texts(), reader.texts()};
   greeting.opset = static_cast<int>(std::min<uint64_t>(reader.word(), INT32_MAX));
+  if (!reader.is_at_end()) greeting.window_bytes = reader.word();
   reader.finish();
   return greeting;
 }
@@ -295,13 +317,13 @@ std::string decode_failed(std::span<const std::byte> body) {
   return message;
 }
 
-Reply decode_reply(std::span<const std::byte> body) {
+Reply decode_reply(std::span<const std::byte> body, Window& window) {
   Reader reader(body);
   Reply reply;
   reply.status = static_cast<Reply::Status>(reader.word_up_to(kWireMisbehaved, "the status"));
   reply.message = reader.text();
   const uint64_t count = reader.word_up_to(kWireMaxOutputs, "the number of outputs");
-  for (uint64_t i = 0; i < count; ++i) reply.outputs.push_back(reader.tensor());
+  for (uint64_t i = 0; i < count; ++i) reply.outputs.push_back(reader.tensor(window));
   reader.finish();
   return reply;
 }

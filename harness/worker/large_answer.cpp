@@ -16,7 +16,8 @@ std::optional<Reply> LargeAnswer::take(uint64_t kind, std::span<const std::byte>
     return std::nullopt;
   }
   if (kind != kWireReply) throw ProtocolError("the frame does not answer LARGE");
-  Reply reply = decode_reply(body);
+  Window none;
+  Reply reply = decode_reply(body, none);
   reply.outputs = std::move(digests_.outputs);
   return reply;
 }

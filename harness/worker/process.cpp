@@ -24,6 +24,7 @@ namespace opconform {
 namespace {
 
 constexpr int kLifelineDescriptor = kWireDescriptor + 1;
+constexpr int kFirstFreeDescriptor = kWireAnswersDescriptor + 1;
 constexpr size_t kLogBytes = 2048;
 constexpr int kLogLines = 20;
 // A child's own children may hold its socket open, so its death is looked for this often.
@@ -52,12 +53,16 @@ struct Ends {
   Descriptor harness;
 };
 
-// The child's end is moved clear of the numbers that it will be given.
+// A copy that is clear of the numbers that a child will be given.
+Descriptor moved_clear(const Descriptor& file) {
+  return Descriptor(checked(fcntl(file.number(), F_DUPFD_CLOEXEC, kFirstFreeDescriptor), "fcntl"));
+}
+
 Ends ends_of(int child, int harness) {
   const Descriptor original(child);
   Descriptor kept(harness);
-  return {Descriptor(checked(fcntl(child, F_DUPFD_CLOEXEC, kLifelineDescriptor + 1), "fcntl")),
-          std::move(kept)};
+  checked(fcntl(harness, F_SETFL, O_NONBLOCK), "fcntl");
+  return {moved_clear(original), std::move(kept)};
 }
 
 Ends make_socket() {
@@ -79,9 +84,11 @@ pid_t spawn(const std::vector<std::string>& command, const Files& given) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addclose(&files, kWireDescriptor);
+  for (int number = kWireDescriptor; number < kFirstFreeDescriptor; ++number) {
+    posix_spawn_file_actions_addclose(&files, number);
+  }
   for (const auto& [there, here] : given) posix_spawn_file_actions_adddup2(&files, here, there);
-  posix_spawn_file_actions_addclosefrom_np(&files, kLifelineDescriptor + 1);
+  posix_spawn_file_actions_addclosefrom_np(&files, kFirstFreeDescriptor);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -144,13 +151,23 @@ std::string describe_exit(bool is_signal, int number) {
   return fmt::format("was killed by SIG{} ({})", name, sigdescr_np(number));
 }
 
-Process::Process(const std::vector<std::string>& command, Wire wire) : wire_(wire) {
+Process::Process(const std::vector<std::string>& command, Wire wire, Descriptor window)
+    : wire_(wire) {
   Ends socket = make_socket();
   Ends output = make_pipe(true);
   Ends lifeline = make_pipe(false);
-  checked(fcntl(output.harness.number(), F_SETFL, O_NONBLOCK), "fcntl");
   Files files{{STDERR_FILENO, output.child.number()},
               {kLifelineDescriptor, lifeline.child.number()}};
+  Ends question_pipe;
+  Ends answer_pipe;
+  if (window.number() >= 0) {
+    window = moved_clear(window);
+    question_pipe = make_pipe(false);
+    answer_pipe = make_pipe(true);
+    files.insert({{kWireWindowDescriptor, window.number()},
+                  {kWireQuestionsDescriptor, question_pipe.child.number()},
+                  {kWireAnswersDescriptor, answer_pipe.child.number()}});
+  }
   Ends answers;
   if (wire == Wire::kDescriptor) {
     answers.harness =
@@ -169,16 +186,26 @@ Process::Process(const std::vector<std::string>& command, Wire wire) : wire_(wir
   from_child_ = std::move(answers.harness);
   output_ = std::move(output.harness);
   lifeline_ = std::move(lifeline.harness);
+  questions_ = std::move(question_pipe.harness);
+  unused_reader_ = std::move(question_pipe.child);
+  answers_ = std::move(answer_pipe.harness);
+}
+
+void Process::move_to_pipes() {
+  to_child_ = std::move(questions_);
+  from_child_ = std::move(answers_);
+  is_on_pipes_ = true;
 }
 
 void Process::send(std::span<const std::byte> data, Deadline deadline) {
   while (!data.empty()) {
-    const ssize_t sent =
-        ::send(to_child_.number(), data.data(), data.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t sent = is_on_pipes_
+                             ? write(to_child_.number(), data.data(), data.size())
+                             : ::send(to_child_.number(), data.data(), data.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       data = data.subspan(sent);
     } else if (errno == EAGAIN) {
-      await_socket(to_child_, POLLOUT, deadline);
+      await_ready(to_child_, POLLOUT, deadline);
     } else {
       throw_lost();
     }
@@ -187,19 +214,31 @@ void Process::send(std::span<const std::byte> data, Deadline deadline) {
 
 void Process::receive(std::span<std::byte> data, Deadline deadline) {
   while (!data.empty()) {
-    const ssize_t received = receive_some(data);
-    if (received > 0) {
-      data = data.subspan(received);
-    } else if (received < 0 && errno == EAGAIN) {
-      await_socket(from_child_, POLLIN, deadline);
+    if (!unread_.empty()) {
+      const size_t size = std::min(data.size(), unread_.size());
+      std::memcpy(data.data(), unread_.data(), size);
+      data = data.subspan(size);
+      unread_ = unread_.subspan(size);
+    } else if (data.size() < read_ahead_.size()) {
+      unread_ = std::span(read_ahead_).first(await_some(read_ahead_, deadline));
     } else {
-      throw_lost();
+      data = data.subspan(await_some(data, deadline));
     }
   }
 }
 
+// It waits first, since an answer is seldom there when its question has just gone.
+size_t Process::await_some(std::span<std::byte> data, Deadline deadline) {
+  for (;;) {
+    await_ready(from_child_, POLLIN, deadline);
+    const ssize_t received = receive_some(data);
+    if (received > 0) return received;
+    if (received == 0 || errno != EAGAIN) throw_lost();
+  }
+}
+
 ssize_t Process::receive_some(std::span<std::byte> data) {
-  const ssize_t received = recv(from_child_.number(), data.data(), data.size(), MSG_DONTWAIT);
+  const ssize_t received = read(from_child_.number(), data.data(), data.size());
   if (received <= 0) return received;
   const auto last = data.first(received).last(std::min<size_t>(received, sizeof(WireHeader)));
   last_bytes_.append(reinterpret_cast<const char*>(last.data()), last.size());
@@ -214,10 +253,10 @@ std::string Process::last_bytes() {
   return last_bytes_;
 }
 
-void Process::await_socket(const Descriptor& socket, short event, Deadline deadline) {
-  // The socket gets one more look after the child's exit, for what it sent just before.
+void Process::await_ready(const Descriptor& channel, short event, Deadline deadline) {
+  // The channel gets one more look after the child's exit, for what it sent just before.
   for (bool exited = false; !interrupted(); exited = !exit_description().empty()) {
-    pollfd watched[] = {{socket.number(), event, 0}, {output_.number(), POLLIN, 0}};
+    pollfd watched[] = {{channel.number(), event, 0}, {output_.number(), POLLIN, 0}};
     poll(watched, 2, exited ? 0 : kWatchMilliseconds);
     if (watched[1].revents != 0) read_log();
     if (watched[0].revents != 0) return;

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <chrono>
 #include <span>
 #include <stdexcept>
@@ -51,8 +52,12 @@ enum class Wire { kDescriptor, kStandardStreams };
 class Process {
  public:
   // Looks for the program on PATH. Throws std::system_error.
-  Process(const std::vector<std::string>& command, Wire wire);
+  // If `window` is open, the child is offered it with the two pipes of protocol.h's shortcut.
+  Process(const std::vector<std::string>& command, Wire wire, Descriptor window = Descriptor());
   ~Process() { end(); }
+
+  // Leaves the socket, once the child has taken the shortcut.
+  void move_to_pipes();
 
   // All of `data`, or else DeadlinePassed or ProcessLost.
   void send(std::span<const std::byte> data, Deadline deadline);
@@ -72,7 +77,8 @@ class Process {
   static bool interrupted();
 
  private:
-  void await_socket(const Descriptor& socket, short event, Deadline deadline);
+  void await_ready(const Descriptor& channel, short event, Deadline deadline);
+  size_t await_some(std::span<std::byte> data, Deadline deadline);
   ssize_t receive_some(std::span<std::byte> data);
   bool read_log();
   std::string exit_description() const;
@@ -82,10 +88,17 @@ class Process {
   Wire wire_;
   Descriptor to_child_;
   Descriptor from_child_;
+  Descriptor questions_;  // these two pipes until they replace the socket
+  Descriptor answers_;
+  Descriptor unused_reader_;  // of the questions, so that writing them raises no SIGPIPE
+  bool is_on_pipes_ = false;
   Descriptor output_;
   Descriptor lifeline_;
   std::string log_;
   std::string last_bytes_;
+  // So that one system call brings a frame's header and its body.
+  std::array<std::byte, 1 << 14> read_ahead_;
+  std::span<const std::byte> unread_;
 };
 
 }  // namespace opconform

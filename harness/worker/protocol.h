@@ -17,12 +17,28 @@
  *
  *     OPEN      path:bytes class:bytes [key:bytes value:bytes] [op that the harness knows:bytes]
  *     READY     name:bytes version:bytes contract:bytes [op:bytes] [type name:bytes] opset
+ *               and, only from a worker that takes the shortcut, the window's size
  *     FAILED    message:bytes
  *     CALL      op:bytes [name:bytes opconform_kind value]
  *       value   nothing, a word, bytes or [word], by its kind; a tensor is
  *               type [extent] [stride] offset filler buffer:bytes
  *               and under the kind TWIN, the position of the earlier argument that it is
  *     REPLY     status message:bytes [type [extent] elements:bytes]
+ *
+ * Without a launcher, the harness may offer a shortcut, which a worker is free to ignore:
+ *
+ *     descriptor 5   the window, a nameless file of kWireWindowBytes that cannot be resized
+ *     descriptor 6   a pipe for the questions after OPEN, as pipes are quicker than a socket
+ *     descriptor 7   a pipe for the answers after READY, which the worker then moves to 3
+ *
+ * On the shortcut, a CALL's `buffer` and its REPLY's `elements` may lie in the window. The sender
+ * chooses for each, and then writes:
+ *
+ *     bytes     WIRE_IN_WINDOW + size, and nothing more in the frame
+ *
+ * Each frame's fields lie in their order from the window's start, each taking wire_aligned(size).
+ * So a REPLY overwrites its CALL. A backend is never shown the window, and the harness only copies
+ * elements out of it, so nothing that is written there later can change what has been checked.
  *
  * LARGE stands in for a CALL whose tensors no frame holds. It is the worker's last call.
  *
@@ -34,8 +50,8 @@
  *                                        block that differs from the last one with the same key
  *
  * An answer carries its question's serial number. Strides and the offset count elements. `filler`
- * is the byte to surround an input with. A worker whose socket ends before CLOSE has lost its
- * harness, and ends its own process group.
+ * is the byte to surround an input with. A worker whose questions end before CLOSE has lost
+ * its harness, and ends its own process group.
  *
  * Behind a launcher, the worker is given --stdio and talks over its standard streams. Its machine
  * must have the harness's byte order. It forks, and the parent watches over the child that serves:
@@ -71,6 +87,14 @@ enum { kWireLarge = 16, kWireOutput, kWireBlock };
 /* The first three are opconform_status. */
 enum WireStatus { kWireAnswered, kWireRefused, kWireUnsupported, kWireMisbehaved };
 
+/* On the shortcut. */
+#define WIRE_IN_WINDOW (UINT64_C(1) << 62)
+enum { kWireWindowDescriptor = 5, kWireQuestionsDescriptor, kWireAnswersDescriptor };
+enum {
+  kWireWindowBytes = 1 << 27,
+  kWireMinWindowField = 1 << 10 /* a smaller one is as quick in its frame */
+};
+
 /* Behind a launcher. */
 enum { kWireStarted = 8, kWireEnded, kWireDigest };
 enum { kWireSignalled = 256 };
@@ -84,5 +108,8 @@ typedef struct WireHeader {
 
 /* What `size` bytes take in a frame, after the word that counts them. */
 static inline uint64_t wire_padded(uint64_t size) { return size / 8 * 8 + 8; }
+
+/* What they take in the window: whole cache lines. */
+static inline uint64_t wire_aligned(uint64_t size) { return (size + 63) / 64 * 64; }
 
 #endif /* OPCONFORM_PROTOCOL_H */

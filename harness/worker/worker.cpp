@@ -12,6 +12,7 @@
 #include "harness/worker/launch.hpp"
 #include "harness/worker/launcher.hpp"
 #include "harness/worker/process.hpp"
+#include "harness/worker/shared_memory.hpp"
 #include "reference/errors.hpp"
 
 namespace opconform {
@@ -20,6 +21,8 @@ namespace {
 // For a backend to release its device before it is killed.
 constexpr double kCloseSeconds = 2;
 constexpr size_t kFirstReadBytes = 1 << 16;
+// A buffer for frames that has grown past this is freed after the call.
+constexpr size_t kKeptFrameBytes = 1 << 25;
 
 // The worker is gone, and this stands for its answer.
 struct WorkerFailed {
@@ -54,12 +57,17 @@ struct Worker::State {
                                    log.empty() ? "" : "\n", log));
     };
     try {
-      process.emplace(launch.command, is_remote() ? Wire::kStandardStreams : Wire::kDescriptor);
-      if (is_remote()) await_start(*process, spec.launcher.front(), spec.load_seconds());
+      if (is_remote()) {
+        process.emplace(launch.command, Wire::kStandardStreams);
+        await_start(*process, spec.launcher.front(), spec.load_seconds());
+      } else {
+        // A new one for each process, which nothing that is left of the last can reach.
+        process.emplace(launch.command, Wire::kDescriptor, shared.emplace().take_file());
+      }
       has_run = false;
       encode_open(launch.request, ++serial, question);
       return exchange(spec.load_seconds(), [&](uint64_t kind, std::span<const std::byte> body) {
-        if (kind == kWireReady) return decode_ready(body);
+        if (kind == kWireReady) return take_greeting(decode_ready(body));
         if (kind != kWireFailed) throw ProtocolError("the frame does not answer OPEN");
         throw fail(Reply::Status::kCrashed, decode_failed(body));
       });
@@ -71,15 +79,35 @@ struct Worker::State {
     }
   }
 
+  // A worker that was built from an earlier release takes no shortcut.
+  Greeting take_greeting(Greeting greeting) {
+    if (greeting.window_bytes == 0) {
+      shared.reset();
+    } else if (shared && shared->bytes().size() == greeting.window_bytes) {
+      process->move_to_pipes();
+    } else {
+      throw ProtocolError("the worker has a window that it was not offered");
+    }
+    return greeting;
+  }
+
   // Throws WorkerFailed.
   Reply call(const Call& call) {
     has_run = true;
     if (!call.recipe.empty()) return call_large(large::Expansion(call));
-    encode_call(call, ++serial, question);
-    return exchange(spec.timeout_seconds, [](uint64_t kind, std::span<const std::byte> body) {
-      if (kind != kWireReply) throw ProtocolError("the frame does not answer CALL");
-      return decode_reply(body);
-    });
+    Window inputs{shared ? shared->bytes() : std::span<std::byte>()};
+    Window outputs = inputs;
+    encode_call(call, ++serial, question, inputs);
+    Reply reply =
+        exchange(spec.timeout_seconds, [&](uint64_t kind, std::span<const std::byte> body) {
+          if (kind != kWireReply) throw ProtocolError("the frame does not answer CALL");
+          return decode_reply(body, outputs);
+        });
+    if (shared) shared->give_back(std::max(inputs.used, outputs.used));
+    for (Bytes* frame : {&question, &answer}) {
+      if (frame->size() > kKeptFrameBytes) *frame = Bytes();
+    }
+    return reply;
   }
 
   // One at a time among all workers, and the process ends with it, which gives its memory back.
@@ -116,6 +144,7 @@ struct Worker::State {
       // It is gone or stuck, and is killed below either way.
     }
     process.reset();
+    shared.reset();
   }
 
   // Sends the question, and returns decode(kind, body) of the answer.
@@ -160,6 +189,7 @@ struct Worker::State {
     process->end();
     Reply reply{status, {}, std::move(message), process->log_tail()};
     process.reset();
+    shared.reset();
     return {Process::interrupted() ? interruption() : std::move(reply)};
   }
 
@@ -169,6 +199,7 @@ struct Worker::State {
   const Launch launch;
   BackendInfo info;
   std::optional<Process> process;
+  std::optional<SharedMemory> shared;
   bool has_run = false;  // whether this process has had a call
   uint64_t serial = 0;
   Bytes question;

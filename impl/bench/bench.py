@@ -17,10 +17,11 @@ import network_rows
 import numpy as np
 import spline_rows
 import torch
+import transport_rows
 from measure import Bench, Row
 from tables import markdown
 
-GROUPS = [spline_rows, array_rows, network_rows, cluster_rows, gate_rows]
+GROUPS = [spline_rows, array_rows, network_rows, cluster_rows, transport_rows, gate_rows]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -18,6 +18,7 @@ FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "matmul_peer_seconds": ("PyTorch matmul", duration),
     "peer_setup_seconds": ("PyG's set-up, not counted", duration),
     "fill_seconds": ("filling a new array", duration),
+    "memcpy_seconds": ("memcpy", duration),
     "float16_over_float32": ("float16 / float32", "{:.2f}".format),
     "time_over_mesh": ("time / mesh", "{:.1f}".format),
     "peak_megabytes": ("peak memory", "{:.0f} MB".format),

@@ -1,6 +1,6 @@
 """Loads a Python backend and serves its calls. harness/worker/protocol.h draws the protocol.
 
-It runs in the vendor's interpreter, so it and opconform_large.py need Python 3.8 and NumPy alone.
+It runs in the vendor's interpreter, so it and its modules need Python 3.8 and NumPy alone.
 """
 
 from __future__ import annotations
@@ -19,12 +19,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from opconform_large import Tiling, reserve
+from opconform_wire import IN_WINDOW, MAGIC, MIN_WINDOW_FIELD, NO_WINDOW, Wire, aligned
 
 INSTALL_ADVICE = f"install it for {sys.executable}, or name another interpreter with --python"
 
-MAGIC = 0x4F50434F4E460001
 INCOMING = OUTGOING = 3
-if sys.argv[1:] == ["--stdio"]:
+IS_REMOTE = sys.argv[1:] == ["--stdio"]
+if IS_REMOTE:
     # First of all, since NumPy may print or start threads.
     from opconform_remote import digest_of_file, take_streams
 
@@ -35,8 +36,7 @@ try:
 except ImportError as error:
     sys.exit(f"a Python backend needs NumPy ({error}); {INSTALL_ADVICE}")
 
-HEADER = struct.Struct("4Q")
-OPEN, READY, FAILED, CALL, REPLY, CLOSE = range(1, 7)
+FAILED, CALL, REPLY, CLOSE = range(3, 7)
 LARGE, OUTPUT, BLOCK = range(16, 19)
 ANSWERED, REFUSED, UNSUPPORTED, MISBEHAVED = range(4)
 NONE, TENSOR, INT, UINT, FLOAT, BOOL, STRING, INT_LIST = range(8)
@@ -101,8 +101,9 @@ class Input(NamedTuple):
 class Reader:
     """The fields of a frame's body, in order."""
 
-    def __init__(self, body: memoryview) -> None:
+    def __init__(self, body: memoryview, window: memoryview = NO_WINDOW) -> None:
         self._body = body
+        self._window = window
         self._words = body.cast("q")
         self._next = 0
         self.inputs: list[Input] = []
@@ -119,6 +120,11 @@ class Reader:
     def blob(self) -> memoryview:
         start = self._next + 1
         size = self._words[start - 1]
+        if size >= IN_WINDOW:
+            size -= IN_WINDOW
+            data, self._window = self._window[:size], self._window[aligned(size) :]
+            self._next = start
+            return data
         self._next = start + size // 8 + 1
         return self._body[8 * start : 8 * start + size]
 
@@ -178,29 +184,6 @@ def pack_text(text: str) -> list[bytes]:
 
 def pack_texts(texts: Sequence[str]) -> list[bytes]:
     return [pack_words(len(texts)), *(part for text in texts for part in pack_text(text))]
-
-
-def receive_all(size: int) -> memoryview:
-    data = rest = memoryview(bytearray(size))
-    while rest:
-        received = os.readv(INCOMING, [rest])
-        if received == 0:
-            raise ConnectionResetError
-        rest = rest[received:]
-    return data
-
-
-def receive_frame() -> tuple[int, int, Reader]:
-    magic, kind, serial, size = HEADER.unpack(receive_all(HEADER.size))
-    if magic != MAGIC:
-        sys.exit("the harness speaks another version of the protocol")
-    return kind, serial, Reader(receive_all(size))
-
-
-def send_frame(kind: int, serial: int, body: list[bytes]) -> None:
-    rest = memoryview(b"".join([HEADER.pack(MAGIC, kind, serial, sum(map(len, body))), *body]))
-    while rest:
-        rest = rest[os.write(OUTGOING, rest) :]
 
 
 def describe_exception(error: BaseException, path: str) -> str:
@@ -298,37 +281,48 @@ def pack_form(array: Any) -> bytes:
     return pack_words(wire_type_of(array.dtype), array.ndim, *array.shape)
 
 
-def pack_outputs(result: Any) -> list[bytes]:
+def pack_outputs(window: memoryview, result: Any) -> list[bytes]:
     arrays = as_outputs(result)
     body = [pack_words(len(arrays))]
     for array in arrays:
-        body += [pack_form(array), *pack_blob(array.tobytes())]
+        body.append(pack_form(array))
+        if MIN_WINDOW_FIELD <= array.nbytes <= len(window):
+            # As integers, so that every bit stays.
+            bits = array.view(f"u{array.itemsize}")
+            np.ndarray(bits.shape, bits.dtype, window)[...] = bits
+            window = window[aligned(array.nbytes) :]
+            body.append(pack_words(IN_WINDOW + array.nbytes))
+        else:
+            body += pack_blob(array.tobytes())
     return body
 
 
-def send_outputs(serial: int, size: int, tilings: list[Tiling], result: Any) -> list[bytes]:
+def send_outputs(wire: Wire, serial: int, size: int, tilings: list[Tiling], result: Any) -> list[bytes]:
     arrays = as_outputs(result, size)
     # A view may need a copy, which must fail before the first frame if it is to.
     flat = [np.ravel(array).view(np.uint8).data for array in arrays]
     for i, array in enumerate(arrays):
-        send_frame(OUTPUT, serial, [pack_form(array)])
+        wire.send(OUTPUT, serial, [pack_form(array)])
         if i < len(tilings) and array.size == tilings[i].block * len(tilings[i].keys):
             for number, block in tilings[i].new_blocks(flat[i]):
-                send_frame(BLOCK, serial, [pack_words(number), *pack_blob(block)])
+                wire.send(BLOCK, serial, [pack_words(number), *pack_blob(block)])
     return [pack_words(0)]
+
+
+ANSWERED_START = b"".join([pack_words(ANSWERED), *pack_text("")])
 
 
 def pack_failure(status: int, message: str) -> list[bytes]:
     return [pack_words(status), *pack_text(message), pack_words(0)]
 
 
-def run_call(backend: Any, path: str, kind: int, serial: int, call: Reader) -> list[bytes]:
+def run_call(backend: Any, path: str, wire: Wire, kind: int, serial: int, call: Reader) -> list[bytes]:
     try:
-        deliver: Callable[[Any], list[bytes]] = pack_outputs
+        deliver: Callable[[Any], list[bytes]] = functools.partial(pack_outputs, wire.window)
         if kind == LARGE:
             reserve(call.word())
             size, tilings = call.word(), [call.tiling() for _ in range(call.word())]
-            deliver = functools.partial(send_outputs, serial, size, tilings)
+            deliver = functools.partial(send_outputs, wire, serial, size, tilings)
         op = call.text()
         method = getattr(backend, op, None)
         if not callable(method):
@@ -339,7 +333,7 @@ def run_call(backend: Any, path: str, kind: int, serial: int, call: Reader) -> l
         finally:
             for given in call.inputs:
                 given.check()
-        return [pack_words(ANSWERED), *pack_text(""), *deliver(result)]
+        return [ANSWERED_START, *deliver(result)]
     except Problem as problem:
         return pack_failure(MISBEHAVED, str(problem))
     except NotImplementedError as error:
@@ -348,8 +342,9 @@ def run_call(backend: Any, path: str, kind: int, serial: int, call: Reader) -> l
         return pack_failure(REFUSED, describe_exception(error, path))
 
 
-def serve() -> None:
-    _, serial, request = receive_frame()
+def serve(wire: Wire) -> None:
+    _, serial, body = wire.receive()
+    request = Reader(body)
     path, class_name = request.text(), request.text()
     options = {request.text(): request.text() for _ in range(request.word())}
     known_ops = [request.text() for _ in range(request.word())]
@@ -358,24 +353,28 @@ def serve() -> None:
         greeting = pack_greeting(backend, path, known_ops)
     except Exception as error:
         why = str(error) if isinstance(error, Problem) else describe_exception(error, path)
-        send_frame(FAILED, serial, pack_text(why))
+        wire.send(FAILED, serial, pack_text(why))
         return
-    send_frame(READY, serial, greeting)
+    wire.send_ready(serial, greeting)
     while True:
-        kind, serial, call = receive_frame()
+        kind, serial, body = wire.receive()
         if kind == DIGEST:
-            send_frame(DIGEST, serial, [digest_of_file(path)])
+            wire.send(DIGEST, serial, [digest_of_file(path)])
             continue
         if kind == CLOSE:
             return
-        send_frame(REPLY, serial, run_call(backend, path, kind, serial, call))
+        wire.send(REPLY, serial, run_call(backend, path, wire, kind, serial, Reader(body, wire.window)))
+        # It may be huge, and the next frame may be long in coming.
+        del body
 
 
 def main() -> None:
-    os.set_inheritable(INCOMING, False)
+    wire = Wire(INCOMING, OUTGOING)
+    if not IS_REMOTE:
+        wire.take_shortcut()
     faulthandler.enable()
     try:
-        serve()
+        serve(wire)
     except ConnectionError:
         # The harness is gone, and the backend's children must not outlive it.
         os.killpg(0, signal.SIGKILL)

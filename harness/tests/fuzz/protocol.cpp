@@ -18,9 +18,14 @@ void try_decoding(Step step) {
 
 void fuzz(std::span<const std::byte> data) {
   try_decoding([&] {
+    // Small, so that a short reply can reach its end, where the sanitizer watches.
+    Bytes shared(256);
+    Window window{shared};
     size_t allocated = 0;
-    for (const Tensor& output : decode_reply(data).outputs) allocated += output.bytes().size();
-    if (allocated > data.size()) std::abort();
+    for (const Tensor& output : decode_reply(data, window).outputs) {
+      allocated += output.bytes().size();
+    }
+    if (window.used > shared.size() || allocated > data.size() + window.used) std::abort();
   });
   try_decoding([&] { decode_ready(data); });
   try_decoding([&] { decode_failed(data); });

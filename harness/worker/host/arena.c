@@ -11,18 +11,20 @@ enum {
   kGuardBytes = 1024,
   kFenceBytes = 1 << 20, /* a multiple of any page size */
   kMinChunkBytes = 1 << 20,
-  kHugeChunkBytes = 1 << 29
+  kHugeChunkBytes = 1 << 22,
+  kKeptArenaBytes = 40 << 20 /* 2^22 float32 values in and out, and some more */
 };
 
 typedef struct Chunk {
   unsigned char* data;
   size_t size;
+  size_t used;     /* by this call */
+  size_t resident; /* the most that was used since memory was last given back */
   struct Chunk* next;
 } Chunk;
 
 static Chunk first;
 static Chunk* current = &first;
-static size_t used; /* of the current chunk */
 
 static size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -35,20 +37,20 @@ static void remap(Chunk* chunk, size_t size) {
   if (mapping == MAP_FAILED) give_up("out of memory");
   chunk->data = mapping + kFenceBytes;
   if (mprotect(chunk->data, chunk->size, PROT_READ | PROT_WRITE) != 0) give_up("out of memory");
-  /* Small pages would take most of a large call's time. */
+  /* Small pages would take most of the time of a call that needs new memory. */
   if (size > kHugeChunkBytes) madvise(chunk->data, chunk->size, MADV_HUGEPAGE);
 }
 
 static unsigned char* allocate(size_t size) {
-  if (used > 0 && used + size > current->size) {
+  if (current->used > 0 && current->used + size > current->size) {
     if (current->next == NULL) current->next = calloc(1, sizeof(Chunk));
     if (current->next == NULL) give_up("out of memory");
     current = current->next;
-    used = 0;
   }
   if (size > current->size) remap(current, size);
-  used += size;
-  return current->data + used - size;
+  current->used += size;
+  if (current->resident < current->used) current->resident = current->used;
+  return current->data + current->used - size;
 }
 
 Guarded allocate_guarded(size_t size, unsigned char filler) {
@@ -70,7 +72,22 @@ bool written_past(const Guarded* memory) {
   return is_disturbed(memory->data + memory->size, memory->filler);
 }
 
+/* Frees the pages that this call did not use, and those past kKeptArenaBytes. The addresses stay.
+ */
+static void give_back(void) {
+  size_t room = kKeptArenaBytes;
+  for (Chunk* chunk = &first; chunk != NULL; chunk = chunk->next) {
+    const size_t wanted = round_up(chunk->used, kMinChunkBytes);
+    chunk->resident = wanted < room ? wanted : room;
+    room -= chunk->resident;
+    madvise(chunk->data + chunk->resident, chunk->size - chunk->resident, MADV_DONTNEED);
+  }
+}
+
 void release_arena(void) {
+  size_t resident = 0;
+  for (const Chunk* chunk = &first; chunk != NULL; chunk = chunk->next) resident += chunk->resident;
+  if (resident > kKeptArenaBytes) give_back();
+  for (Chunk* chunk = &first; chunk != NULL; chunk = chunk->next) chunk->used = 0;
   current = &first;
-  used = 0;
 }

@@ -17,7 +17,7 @@ Guarded allocate_guarded(size_t size, unsigned char filler);
 bool written_before(const Guarded* memory);
 bool written_past(const Guarded* memory);
 
-/* Takes back everything allocated, for the next call to use. */
+/* Takes back everything allocated, for the next call to use, and frees what few calls need. */
 void release_arena(void);
 
 #endif /* OPCONFORM_HOST_ARENA_H */

@@ -152,8 +152,10 @@ static void take_status(Run* run, opconform_status status) {
 }
 
 static bool declares(const opconform_backend* backend, const char* op) {
-  for (const char* const* name = backend->ops; *name != NULL; ++name) {
-    if (strcmp(*name, op) == 0) return true;
+  static size_t last; /* calls of one op come in a row */
+  if (backend->ops[last] != NULL && strcmp(backend->ops[last], op) == 0) return true;
+  for (last = 0; backend->ops[last] != NULL; ++last) {
+    if (strcmp(backend->ops[last], op) == 0) return true;
   }
   return false;
 }
@@ -232,7 +234,7 @@ static void send_reply(const Run* run) {
   for (const Output* output = run->outputs.first; answered && output != NULL;
        output = output->next) {
     write_form(output);
-    write_bytes(output->memory.data, output->memory.size);
+    write_elements(output->memory.data, output->memory.size);
   }
   send_frame();
 }

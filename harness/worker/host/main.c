@@ -90,13 +90,15 @@ static void send_ready(const opconform_backend* backend) {
   const int has_opset =
       backend->struct_size >= offsetof(opconform_backend, opset) + sizeof backend->opset;
   write_word(has_opset && backend->opset != 0 ? backend->opset : 1);
-  send_frame();
+  send_ready_frame();
 }
 
 int main(int argc, char** argv) {
   if (argc == 2 && strcmp(argv[1], "--stdio") == 0) {
     take_streams();
-  } else if (fcntl(kWireDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
+  } else if (fcntl(kWireDescriptor, F_SETFD, FD_CLOEXEC) == 0) {
+    take_shortcut();
+  } else {
     give_up("this program is for opconform to start");
   }
   /* So that a crash loses no line. */

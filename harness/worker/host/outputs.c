@@ -1,10 +1,15 @@
 #include "harness/worker/host/outputs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "harness/worker/host/wire.h"
 
-enum { kOutputGuard = 0xC3 };
+enum {
+  kOutputGuard = 0xC3,
+  kFillBytes = 1 << 14, /* stays in the first cache while it is copied */
+  kScanBytes = 256
+};
 
 /* That of a real type of 16 bits or more is a quiet NaN with an odd payload, which also survives
  * being added to. */
@@ -74,8 +79,11 @@ static void fill_with_poison(const Output* output) {
   if (output->dtype.bits == 16) *(uint16_t*)memory.data = (uint16_t)poison;
   if (output->dtype.bits == 32) *(uint32_t*)memory.data = (uint32_t)poison;
   if (output->dtype.bits == 64) *(uint64_t*)memory.data = poison;
-  for (size_t done = output->dtype.bits / 8; done < memory.size; done *= 2) {
-    memcpy(memory.data + done, memory.data, done < memory.size - done ? done : memory.size - done);
+  for (size_t done = output->dtype.bits / 8; done < memory.size;) {
+    const size_t most = done < kFillBytes ? done : kFillBytes;
+    const size_t size = most < memory.size - done ? most : memory.size - done;
+    memcpy(memory.data + done, memory.data, size);
+    done += size;
   }
 }
 
@@ -119,10 +127,36 @@ void write_form(const Output* output) {
   for (int32_t axis = 0; axis < output->rank; ++axis) write_word((uint64_t)output->shape[axis]);
 }
 
-size_t find_poison(const Output* output, size_t start) {
-  while (start < output->count &&
-         element(output->memory.data, output->dtype.bits, start) != output->poison) {
-    ++start;
+/* The first byte of the first whole block from `start` on that holds the poison, or of the rest.
+ * Xor with the poison leaves a zero in such an element. Taking 1 from each element of a word sets
+ * the top bit of its lowest zero, and in a word with no zero sets no top bit that was clear. */
+static size_t skip_clean_blocks(const Output* output, size_t start) {
+  const int bits = output->dtype.bits;
+  const uint64_t ones = UINT64_MAX / (UINT64_MAX >> (64 - bits));
+  const uint64_t poisons = ones * output->poison;
+  for (; start + kScanBytes <= output->memory.size; start += kScanBytes) {
+    const unsigned char* block = output->memory.data + start;
+    uint64_t newly_set = 0;
+    for (size_t i = 0; i < kScanBytes / sizeof(uint64_t); ++i) {
+      uint64_t word;
+      memcpy(&word, block + i * sizeof word, sizeof word);
+      word ^= poisons;
+      newly_set |= (word - ones) & ~word;
+    }
+    if ((newly_set & ones << (bits - 1)) != 0) break;
   }
+  return start;
+}
+
+size_t find_poison(const Output* output, size_t start) {
+  const unsigned char* data = output->memory.data;
+  const int bits = output->dtype.bits;
+  if (start >= output->count || element(data, bits, start) == output->poison) return start;
+  if (bits == 8) {
+    const unsigned char* found = memchr(data + start, (int)output->poison, output->count - start);
+    return found != NULL ? (size_t)(found - data) : output->count;
+  }
+  start = skip_clean_blocks(output, start * (bits / 8)) / (bits / 8);
+  while (start < output->count && element(data, bits, start) != output->poison) ++start;
   return start;
 }

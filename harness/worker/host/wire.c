@@ -1,11 +1,18 @@
 #include "harness/worker/host/wire.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* A buffer that a frame has filled past this is freed after the call. */
+enum { kKeptBufferBytes = 1 << 25 };
 
 typedef struct Buffer {
   char* data;
@@ -14,7 +21,10 @@ typedef struct Buffer {
 } Buffer;
 
 static Buffer question;
+static size_t question_end; /* what follows it in the buffer has been read ahead */
 static Buffer answer;
+static char* window;
+static size_t window_written;
 static uint64_t serial;
 static int incoming_descriptor = kWireDescriptor;
 static int outgoing_descriptor = kWireDescriptor;
@@ -24,18 +34,58 @@ void use_descriptors(int incoming, int outgoing) {
   outgoing_descriptor = outgoing;
 }
 
+static bool is_pipe(int descriptor) {
+  struct stat file;
+  return fstat(descriptor, &file) == 0 && S_ISFIFO(file.st_mode);
+}
+
+/* A script that starts the worker may have closed the descriptors, or used them for itself. */
+static bool is_shortcut_offered(void) {
+  struct stat file;
+  return fstat(kWireWindowDescriptor, &file) == 0 && file.st_nlink == 0 &&
+         file.st_size == kWireWindowBytes && is_pipe(kWireQuestionsDescriptor) &&
+         is_pipe(kWireAnswersDescriptor);
+}
+
+void take_shortcut(void) {
+  if (!is_shortcut_offered()) return;
+  char* start =
+      mmap(NULL, kWireWindowBytes, PROT_READ | PROT_WRITE, MAP_SHARED, kWireWindowDescriptor, 0);
+  close(kWireWindowDescriptor);
+  fcntl(kWireQuestionsDescriptor, F_SETFD, FD_CLOEXEC);
+  fcntl(kWireAnswersDescriptor, F_SETFD, FD_CLOEXEC);
+  if (start == MAP_FAILED) return;
+  /* A core dump would give memory to every page. */
+  madvise(start, kWireWindowBytes, MADV_DONTDUMP);
+  window = start;
+}
+
 void give_up(const char* why) {
   fprintf(stderr, "opconform-worker: %s\n", why);
   _exit(EXIT_FAILURE);
 }
 
+static void reserve(Buffer* buffer, size_t size) {
+  if (size < buffer->capacity) return;
+  buffer->capacity = size + size / 2 + (1 << 14);
+  buffer->data = realloc(buffer->data, buffer->capacity);
+  if (buffer->data == NULL) give_up("out of memory");
+}
+
+/* Takes the first `size` bytes away. */
+static void discard(Buffer* buffer, size_t size) {
+  buffer->size -= size;
+  if (buffer->size > 0) {
+    memmove(buffer->data, buffer->data + size, buffer->size);
+  } else if (size > kKeptBufferBytes) {
+    free(buffer->data);
+    *buffer = (Buffer){0};
+  }
+}
+
 static char* extend(Buffer* buffer, size_t size) {
   buffer->size += size;
-  if (buffer->size >= buffer->capacity) {
-    buffer->capacity = buffer->size + buffer->size / 2 + 4096;
-    buffer->data = realloc(buffer->data, buffer->capacity);
-    if (buffer->data == NULL) give_up("out of memory");
-  }
+  reserve(buffer, buffer->size);
   return buffer->data + buffer->size - size;
 }
 
@@ -47,20 +97,23 @@ static size_t moved(ssize_t result) {
   give_up("the harness is gone");
 }
 
-static void receive_all(void* data, size_t size) {
-  for (size_t done = 0; done < size;) {
-    done += moved(read(incoming_descriptor, (char*)data + done, size - done));
+static void receive_at_least(size_t size) {
+  reserve(&question, size);
+  while (question.size < size) {
+    question.size += moved(read(incoming_descriptor, question.data + question.size,
+                                question.capacity - question.size));
   }
 }
 
 WireHeader receive_frame(Reader* body) {
-  WireHeader header;
-  receive_all(&header, sizeof header);
+  discard(&question, question_end);
+  receive_at_least(sizeof(WireHeader));
+  const WireHeader header = *(const WireHeader*)question.data;
   if (header.magic != WIRE_MAGIC) give_up("the harness speaks another version of the protocol");
   serial = header.serial;
-  question.size = 0;
-  receive_all(extend(&question, header.body_size), header.body_size);
-  body->next = (const uint64_t*)question.data;
+  question_end = sizeof header + header.body_size;
+  receive_at_least(question_end);
+  *body = (Reader){(const uint64_t*)(question.data + sizeof header), 0};
   return header;
 }
 
@@ -73,7 +126,12 @@ const int64_t* read_words(Reader* reader, size_t* count) {
 }
 
 const void* read_bytes(Reader* reader, size_t* size) {
-  *size = read_word(reader);
+  const uint64_t field = read_word(reader);
+  *size = field % WIRE_IN_WINDOW;
+  if (field >= WIRE_IN_WINDOW) {
+    reader->window_used += wire_aligned(*size);
+    return window + reader->window_used - wire_aligned(*size);
+  }
   const void* data = reader->next;
   reader->next += wire_padded(*size) / sizeof(uint64_t);
   return data;
@@ -85,7 +143,7 @@ const char* read_text(Reader* reader) {
 }
 
 void begin_frame(uint64_t kind) {
-  answer.size = 0;
+  window_written = 0;
   *(WireHeader*)extend(&answer, sizeof(WireHeader)) = (WireHeader){WIRE_MAGIC, kind, serial, 0};
 }
 
@@ -98,6 +156,16 @@ void write_bytes(const void* data, size_t size) {
   memset(place + size, 0, wire_padded(size) - size);
 }
 
+void write_elements(const void* data, size_t size) {
+  if (window == NULL || size < kWireMinWindowField || size > kWireWindowBytes - window_written) {
+    write_bytes(data, size);
+    return;
+  }
+  write_word(WIRE_IN_WINDOW + size);
+  memcpy(window + window_written, data, size);
+  window_written += wire_aligned(size);
+}
+
 void write_text(const char* text) { write_bytes(text, strlen(text)); }
 
 void send_frame(void) {
@@ -105,4 +173,14 @@ void send_frame(void) {
   for (size_t done = 0; done < answer.size;) {
     done += moved(write(outgoing_descriptor, answer.data + done, answer.size - done));
   }
+  discard(&answer, answer.size);
+}
+
+void send_ready_frame(void) {
+  if (window != NULL) write_word(kWireWindowBytes);
+  send_frame();
+  if (window == NULL) return;
+  dup3(kWireAnswersDescriptor, kWireDescriptor, O_CLOEXEC);
+  close(kWireAnswersDescriptor);
+  incoming_descriptor = kWireQuestionsDescriptor;
 }

@@ -9,10 +9,14 @@
 /* A place in the body of the last frame received. What is read lives as long as that frame. */
 typedef struct Reader {
   const uint64_t* next;
+  size_t window_used;
 } Reader;
 
 /* In place of kWireDescriptor. */
 void use_descriptors(int incoming, int outgoing);
+
+/* Takes the shortcut if it is on offer. Called before the backend can open files of its own. */
+void take_shortcut(void);
 
 WireHeader receive_frame(Reader* body);
 uint64_t read_word(Reader* reader);
@@ -24,8 +28,12 @@ const char* read_text(Reader* reader);
 void begin_frame(uint64_t kind);
 void write_word(uint64_t word);
 void write_bytes(const void* data, size_t size);
+/* The same, but into the window if that suits. It spoils the tensors of the frame received. */
+void write_elements(const void* data, size_t size);
 void write_text(const char* text);
 void send_frame(void);
+/* In its place for READY, which tells of the shortcut and is the last frame before it. */
+void send_ready_frame(void);
 
 /* Says why on stderr, and exits. */
 _Noreturn void give_up(const char* why);

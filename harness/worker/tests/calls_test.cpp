@@ -216,7 +216,8 @@ TEST(PythonBackend, RunsAsAScriptWouldFromItsOwnFolder) {
 }
 
 Reply decode(const std::vector<uint64_t>& words) {
-  return decode_reply(std::as_bytes(std::span(words)));
+  Window none;
+  return decode_reply(std::as_bytes(std::span(words)), none);
 }
 
 TEST(Decoder, RefusesEveryCutOfAReply) {

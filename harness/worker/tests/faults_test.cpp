@@ -176,9 +176,11 @@ TEST_P(Faults, ConcurrentWorkersHoldOnlyTheirOwnDescriptors) {
     starting.push_back(
         std::async(std::launch::async, [] { return std::make_unique<Worker>(spec()); }));
   }
-  // The three standard ones, the socket and the lifeline. Each worker outlives its thread.
+  // The three standard ones, two pipes, the lifeline, and the copy that Python keeps of a mapped
+  // file. Each worker outlives its thread.
   for (auto& worker : starting) {
-    EXPECT_EQ(worker.get()->call(act("count_descriptors")).outputs.at(0).integer(0), 5);
+    EXPECT_EQ(worker.get()->call(act("count_descriptors")).outputs.at(0).integer(0),
+              is_python() ? 7 : 6);
   }
 }
 

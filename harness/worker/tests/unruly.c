@@ -86,7 +86,9 @@ static void copy(opconform_call* call, const char* how) {
   const int64_t count = x->shape[0] * x->shape[1];
   char* in = x->data;
   char* out = call->add_output(call, x->dtype, 2, x->shape)->data;
+  const opconform_arg* skipped = opconform_find_arg(call, "skipped");
   for (int64_t i = 0; i < count - is(how, "skip_last"); ++i) {
+    if (skipped != NULL && skipped->integer == i) continue;
     int64_t place = i / x->shape[1] * x->strides[0] + i % x->shape[1] * x->strides[1];
     if (is(how, "ignore_strides")) place = i;
     if (is(how, "read_past")) place += count;
@@ -97,6 +99,15 @@ static void copy(opconform_call* call, const char* how) {
   if (is(how, "write_before")) out[-1] = 0;
   if (is(how, "change_input")) in[0] ^= 1;
   if (is(how, "write_past_input")) in[count * width] ^= 1;
+}
+
+/* Gives back each tensor, which must be row-major and of rank 1. */
+static void echo(opconform_call* call) {
+  for (size_t i = 1; i < call->num_args; ++i) {
+    const DLTensor* x = call->args[i]->tensor;
+    memcpy(call->add_output(call, x->dtype, 1, x->shape)->data, x->data,
+           (size_t)x->shape[0] * x->dtype.bits / 8);
+  }
 }
 
 static void describe_arguments(opconform_call* call) {
@@ -123,6 +134,11 @@ static opconform_status run(void* state, opconform_call* call) {
   if (is(how, "bad_status")) return (opconform_status)7;
   if (is(how, "count_calls")) {
     answer(call, calls);
+  } else if (is(how, "echo")) {
+    echo(call);
+  } else if (is(how, "whereabouts")) {
+    answer(call, getpid());
+    answer(call, (int64_t)(intptr_t)opconform_find_arg(call, "x")->tensor->data);
   } else if (is(how, "is_one_tensor")) {
     answer(call, opconform_find_arg(call, "x")->tensor->data ==
                      opconform_find_arg(call, "y")->tensor->data);

@@ -1,6 +1,7 @@
 """A backend that does what its `how` argument, or at load its `load` option, tells it to."""
 
 import json
+import mmap
 import os
 import signal
 import struct
@@ -102,6 +103,30 @@ class Backend:
 
     def copy(self, x):
         return x
+
+    def echo(self, x, **others):
+        return (x, *others.values())
+
+    def transposed(self, x):
+        return x.T, x[::-1, ::-1]
+
+    def whereabouts(self, x):
+        return os.getpid(), x.ctypes.data
+
+    def _window_file(self):
+        paths = (f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd"))
+        return next(path for path in paths if "opconform-window" in os.path.realpath(path))
+
+    def truncate_window(self, x):
+        os.truncate(self._window_file(), 0)
+
+    def scribble_on_window(self, x):
+        with open(self._window_file(), "r+b") as file:
+            window = mmap.mmap(file.fileno(), x.nbytes)
+        if not os.fork():
+            while True:
+                window[:] = b"\xff" * x.nbytes
+                window.madvise(mmap.MADV_REMOVE)
 
     def _shifted(self, x, elements):
         start = x.ctypes.data - np.frombuffer(x.base, np.uint8).ctypes.data
