@@ -297,7 +297,9 @@ def pack_outputs(window: memoryview, result: Any) -> list[bytes]:
     return body
 
 
-def send_outputs(wire: Wire, serial: int, size: int, tilings: list[Tiling], result: Any) -> list[bytes]:
+def send_outputs(
+    wire: Wire, serial: int, size: int, tilings: list[Tiling], result: Any
+) -> list[bytes]:
     arrays = as_outputs(result, size)
     # A view may need a copy, which must fail before the first frame if it is to.
     flat = [np.ravel(array).view(np.uint8).data for array in arrays]
@@ -316,7 +318,9 @@ def pack_failure(status: int, message: str) -> list[bytes]:
     return [pack_words(status), *pack_text(message), pack_words(0)]
 
 
-def run_call(backend: Any, path: str, wire: Wire, kind: int, serial: int, call: Reader) -> list[bytes]:
+def run_call(
+    backend: Any, path: str, wire: Wire, kind: int, serial: int, call: Reader
+) -> list[bytes]:
     try:
         deliver: Callable[[Any], list[bytes]] = functools.partial(pack_outputs, wire.window)
         if kind == LARGE:
@@ -363,7 +367,9 @@ def serve(wire: Wire) -> None:
             continue
         if kind == CLOSE:
             return
-        wire.send(REPLY, serial, run_call(backend, path, wire, kind, serial, Reader(body, wire.window)))
+        wire.send(
+            REPLY, serial, run_call(backend, path, wire, kind, serial, Reader(body, wire.window))
+        )
         # It may be huge, and the next frame may be long in coming.
         del body
 
