@@ -12,7 +12,7 @@ add_subdirectory(../../.. opconform EXCLUDE_FROM_ALL)
 
 add_executable(fuzz_protocol protocol.cpp ../../worker/frames.cpp)
 target_include_directories(fuzz_protocol PRIVATE ../../..)
-target_link_libraries(fuzz_protocol PRIVATE opconform_reference opconform_header)
+target_link_libraries(fuzz_protocol PRIVATE opconform_properties opconform_header)
 add_executable(fuzz_case_file case_file.cpp)
 target_link_libraries(fuzz_case_file PRIVATE opconform_golden)
 
