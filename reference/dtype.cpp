@@ -106,13 +106,16 @@ double decode_16(DType real, uint16_t bits) {
 }
 
 uint16_t encode_16(DType real, double value) {
-  const double rounded = round_to(real, value);
-  if (real == DType::kBFloat16) return std::bit_cast<uint32_t>(static_cast<float>(rounded)) >> 16;
-  const int sign = std::signbit(rounded) ? kSignBit : 0;
-  if (!std::isfinite(rounded)) return sign | (std::isnan(rounded) ? 0x7e00 : 0x7c00);
-  const int exponent = std::max(exponent_of(rounded), -14);
-  // A normal significand's hidden bit carries into the exponent field.
-  const auto significand = static_cast<int>(std::abs(rounded) * power_of_two(10 - exponent));
+  if (real == DType::kBFloat16)
+    return std::bit_cast<uint32_t>(static_cast<float>(round_to(DType::kBFloat16, value))) >> 16;
+  const int sign = std::signbit(value) ? kSignBit : 0;
+  const double magnitude = std::abs(value);
+  if (!(magnitude < 0x1p16)) return sign | (std::isnan(value) ? 0x7e00 : 0x7c00);
+  // As in round_to. The sum's low bits are the significand, whose hidden bit carries into the
+  // exponent.
+  const int exponent = std::max(exponent_of(magnitude), -14);
+  const auto significand =
+      static_cast<uint16_t>(std::bit_cast<uint64_t>(magnitude + power_of_two(exponent + 42)));
   return sign | (((exponent + 14) << 10) + significand);
 }
 

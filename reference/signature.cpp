@@ -149,8 +149,9 @@ class Binder {
                          : input.may_be_shorter ? std::min(shape[i], extent)
                                                 : extent);
     }
-    require_valid(shape == expected, "{} has shape {}, which does not suit the axes {}", input.name,
-                  to_string(shape), to_string(*variadic));
+    if (shape == expected) return;
+    throw InvalidInput(fmt::format("{} has shape {}, which does not suit the axes {}", input.name,
+                                   to_string(shape), to_string(*variadic)));
   }
 
   Extents extents;
@@ -159,6 +160,7 @@ class Binder {
  private:
   void meet_variadic(const Input& input, Shape shape, bool broadcasts) {
     if (!variadic) variadic = shape;
+    if (shape == *variadic) return;
     const std::string before = to_string(*variadic);
     Shape& known = *variadic;
     if (broadcasts) {

@@ -34,19 +34,22 @@ struct Boolean : Plain<uint8_t> {
 template <DType kType>
 struct Sixteen {
   using Stored = uint16_t;
-  static double decode(uint16_t bits) {
-    if constexpr (kType == DType::kBFloat16) return std::bit_cast<float>(uint32_t{bits} << 16);
-    static const std::vector<float> table = [] {
-      std::vector<float> all;
-      for (int i = 0; i <= UINT16_MAX; ++i) all.push_back(static_cast<float>(decode_16(kType, i)));
-      return all;
-    }();
-    return table[bits];
-  }
+  double decode(uint16_t bits) const { return table[bits]; }
   static uint16_t encode(double value) { return encode_16(kType, value); }
   static uint16_t encode(int64_t value) {
     return encode(round_to(kType, static_cast<Wide>(value), Direction::kNearest));
   }
+
+  static const float* all_values() {
+    static const std::vector<float> all = [] {
+      std::vector<float> values;
+      for (int i = 0; i <= UINT16_MAX; ++i)
+        values.push_back(static_cast<float>(decode_16(kType, i)));
+      return values;
+    }();
+    return all.data();
+  }
+  const float* table = all_values();
 };
 
 template <DType kType>
@@ -83,12 +86,12 @@ void with_codec(DType dtype, Visitor visit) {
 
 template <class Number>
 void decode_run(const Tensor& tensor, int64_t first, std::span<Number> values) {
-  with_codec(tensor.dtype(), [&]<class Codec>(Codec) {
+  with_codec(tensor.dtype(), [&]<class Codec>(Codec codec) {
     typename Codec::Stored stored;
     const std::byte* source = tensor.bytes().data() + first * sizeof stored;
     for (Number& value : values) {
       std::memcpy(&stored, source, sizeof stored);
-      value = static_cast<Number>(Codec::decode(stored));
+      value = static_cast<Number>(codec.decode(stored));
       source += sizeof stored;
     }
   });
@@ -311,12 +314,12 @@ bool Tensor::has_bits_of(const Tensor& other) const {
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
-  Tensor result(dtype_, std::move(shape));
-  if (result.size_ != size_) {
-    throw std::logic_error(
-        fmt::format("{} reshaped to {}", to_string(shape_), to_string(result.shape_)));
+  if (element_count(shape) != size_) {
+    throw std::logic_error(fmt::format("{} reshaped to {}", to_string(shape_), to_string(shape)));
   }
-  result.bytes_ = bytes_;
+  Tensor result = *this;
+  result.shape_ = std::move(shape);
+  result.layout_.reset();
   return result;
 }
 

@@ -23,7 +23,6 @@
 namespace opconform {
 namespace {
 
-constexpr int kLifelineDescriptor = kWireDescriptor + 1;
 constexpr int kFirstFreeDescriptor = kWireAnswersDescriptor + 1;
 constexpr size_t kLogBytes = 2048;
 constexpr int kLogLines = 20;
@@ -157,7 +156,7 @@ Process::Process(const std::vector<std::string>& command, Wire wire, Descriptor 
   Ends output = make_pipe(true);
   Ends lifeline = make_pipe(false);
   Files files{{STDERR_FILENO, output.child.number()},
-              {kLifelineDescriptor, lifeline.child.number()}};
+              {kWireLifelineDescriptor, lifeline.child.number()}};
   Ends question_pipe;
   Ends answer_pipe;
   if (window.number() >= 0) {

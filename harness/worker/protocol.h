@@ -29,7 +29,10 @@
  *
  *     descriptor 5   the window, a nameless file of kWireWindowBytes that cannot be resized
  *     descriptor 6   a pipe for the questions after OPEN, as pipes are quicker than a socket
- *     descriptor 7   a pipe for the answers after READY, which the worker then moves to 3
+ *     descriptor 7   a pipe for the answers after READY
+ *
+ * A backend may close any descriptor above 4. So the worker then moves the answers to 3, and the
+ * questions to 4. What was there, a pipe whose closing kills the worker's group, goes to 7.
  *
  * On the shortcut, a CALL's `buffer` and its REPLY's `elements` may lie in the window. The sender
  * chooses for each, and then writes:
@@ -71,6 +74,7 @@
 
 enum {
   kWireDescriptor = 3,
+  kWireLifelineDescriptor,
   kWireMaxRank = 16,
   kWireMaxElements = 1 << 26,    /* of one output */
   kWireMaxOutputs = 1 << 16,     /* of one call */

@@ -12,7 +12,7 @@ import sys
 MAGIC = 0x4F50434F4E460001
 HEADER = struct.Struct("4Q")
 READY = 2
-WINDOW, QUESTIONS, ANSWERS = 5, 6, 7  # the shortcut's descriptors
+LIFELINE, WINDOW, QUESTIONS, ANSWERS = 4, 5, 6, 7  # descriptors
 WINDOW_BYTES = 1 << 27
 IN_WINDOW, MIN_WINDOW_FIELD = 1 << 62, 1 << 10
 NO_WINDOW = memoryview(b"")
@@ -24,14 +24,20 @@ def aligned(size: int) -> int:
     return (size + 63) // 64 * 64
 
 
+def are_pipes_open() -> bool:
+    try:
+        return all(stat.S_ISFIFO(os.fstat(pipe).st_mode) for pipe in (QUESTIONS, ANSWERS))
+    except OSError:
+        return False
+
+
 def is_shortcut_offered() -> bool:
     """A script that starts the worker may have closed the descriptors, or used them for itself."""
     try:
-        window, *pipes = map(os.fstat, (WINDOW, QUESTIONS, ANSWERS))
+        window = os.fstat(WINDOW)
     except OSError:
         return False
-    is_window = window.st_nlink == 0 and window.st_size == WINDOW_BYTES
-    return is_window and all(stat.S_ISFIFO(pipe.st_mode) for pipe in pipes)
+    return window.st_nlink == 0 and window.st_size == WINDOW_BYTES and are_pipes_open()
 
 
 class Wire:
@@ -56,13 +62,16 @@ class Wire:
 
     def send_ready(self, serial: int, greeting: list[bytes]) -> None:
         """READY tells of the shortcut, and is the last frame before it."""
-        if not self.window:
+        # The backend may have closed the pipes as it loaded.
+        if not self.window or not are_pipes_open():
+            self.window = NO_WINDOW
             self.send(READY, serial, greeting)
             return
         self.send(READY, serial, [*greeting, struct.pack("Q", WINDOW_BYTES)])
         os.dup2(ANSWERS, self._outgoing, inheritable=False)
-        os.close(ANSWERS)
-        self._incoming = QUESTIONS
+        os.dup2(LIFELINE, ANSWERS)
+        self._incoming = os.dup2(QUESTIONS, LIFELINE, inheritable=False)
+        os.close(QUESTIONS)
 
     def receive(self) -> tuple[int, int, memoryview]:
         """The next frame's kind, serial number and body."""

@@ -6,6 +6,7 @@
 #include "properties/graph/draw/edits.hpp"
 #include "properties/graph/draw/patterns.hpp"
 #include "properties/graph/judge.hpp"
+#include "properties/search/features.hpp"
 #include "properties/table/compound.hpp"
 #include "properties/table/families.hpp"
 #include "reference/errors.hpp"
@@ -65,7 +66,7 @@ Names statements_of(const Call& call, bool names_each_node) {
 }
 
 // In any value, since a product of narrow integers may be wide.
-bool has_wide_integer(const Program& program) {
+bool reaches_wide_integer(const Program& program) {
   const auto is_long = [](const auto& leaf) { return leaf.second.dtype() == DType::kInt64; };
   const auto casts = [](const Node& node) { return node.op == "cast"; };
   if (std::ranges::none_of(program.leaves, is_long) && std::ranges::none_of(program.nodes, casts)) {
@@ -78,16 +79,14 @@ bool has_wide_integer(const Program& program) {
     if (form.dtype == DType::kInt64) part.outputs.push_back(name);
   }
   const Bounds bounds(pruned(part), {});
-  return std::ranges::any_of(part.outputs, [&](const std::string& name) {
-    const Tensor& value = bounds[name].centre;
-    return value.as(DType::kInt32).as(DType::kInt64) != value;
-  });
+  return std::ranges::any_of(
+      part.outputs, [&](const std::string& name) { return has_wide_integer(bounds[name].centre); });
 }
 
 Names features_of(const Call& call) {
   const Program program = program_of(call);
   Names features{fmt::format("{} nodes", program.nodes.size())};
-  if (has_wide_integer(program)) features.emplace_back("wide integer");
+  if (reaches_wide_integer(program)) features.emplace_back("wide integer");
   if (program.outputs.size() > 1) features.emplace_back("several outputs");
   for (const auto& [name, leaf] : program.leaves) {
     if (program.is_input(name) || !is_real(leaf.dtype())) continue;

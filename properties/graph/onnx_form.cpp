@@ -13,21 +13,11 @@ namespace {
 
 using enum DType;
 
-bool is_among(const std::string& op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::count(ops, op) > 0;
-}
-
-const Form& data_of(const Node& node, const Forms& forms) {
-  const std::vector<Input>& inputs = signature_named(node.op).inputs;
-  return forms.at(
-      node.tensors.at(std::ranges::find(inputs, Parameter::Kind::kData, &Input::kind)->name));
-}
-
 // Writes one of our nodes as one or more of ONNX's.
 class NodeWriter {
  public:
   NodeWriter(const Node& node, const Forms& forms, onnx::GraphProto& graph)
-      : node_(node), forms_(forms), data_(data_of(node, forms)), graph_(graph) {}
+      : node_(node), forms_(forms), data_(data_form_of(node, forms)), graph_(graph) {}
 
   void write() {
     emit_nodes();
@@ -277,7 +267,7 @@ bool has_plain_last_window(const Node& node) {
 bool has_onnx_form(const Node& node, const Forms& forms) {
   const std::string& op = node.op;
   const Signature& signature = signature_named(op);
-  const Form& data = data_of(node, forms);
+  const Form& data = data_form_of(node, forms);
   const Form& result = forms.at(node.results[0]);
   const bool is_named =
       moves(op) ||

@@ -66,6 +66,21 @@ Verdict judge_call(const Call& call, const Reply& reply, const Contract& contrac
   return op.judge(call, reply.outputs, contract, Tier::kPrecise);
 }
 
+// Whether the later calls gave, bit for bit, a part of what the first did. They then pass if it
+// does.
+bool repeats_the_first(const Case& test, const std::vector<Reply>& replies,
+                       const Declaration& declaration) {
+  if (test.law.empty() || !law_named(test.law).repeats_first_call) return false;
+  const auto is_answered = [](const Reply& reply) {
+    return reply.status == Reply::Status::kAnswered;
+  };
+  std::ranges::for_each(test.calls, check_signature);
+  return replies.size() == test.calls.size() && std::ranges::all_of(replies, is_answered) &&
+         is_valid(test, declaration) &&
+         law_named(test.law).judge(test, replies, declaration.contract_of(test.calls[0])).outcome ==
+             Outcome::kPass;
+}
+
 bool same_element(const Tensor& a, const Tensor& b, int64_t flat) {
   if (!is_real(a.dtype())) return a.integer(flat) == b.integer(flat);
   return a.real(flat) == b.real(flat) || (std::isnan(a.real(flat)) && std::isnan(b.real(flat)));
@@ -80,12 +95,23 @@ Verdict judge(const Case& test, const std::vector<Reply>& replies, const Declara
     return large::judge(test.calls[0], replies[0], declaration, oracle);
   Verdict verdict{Outcome::kInconclusive};
   bool law_applies = !test.law.empty();
+  std::optional<Verdict> passed;  // the first call's
   for (size_t i = 0; i < test.calls.size(); ++i) {
     const Call& call = test.calls[i];
+    if (passed && i < replies.size() && call == test.calls[0] &&
+        replies[i].status == Reply::Status::kAnswered && replies[i].outputs == replies[0].outputs) {
+      verdict.merge(*passed);
+      continue;
+    }
     check_signature(call);
     const Contract contract = declaration.contract_of(call);
     Verdict single = i < replies.size() ? judge_call(call, replies[i], contract, oracle)
                                         : Verdict::failure("missing", "no outputs were given");
+    if (i == 0 && single.outcome == Outcome::kPass && test.calls.size() > 1 &&
+        replies[0].status == Reply::Status::kAnswered) {
+      passed = single;
+      if (repeats_the_first(test, replies, declaration)) return single;
+    }
     if (test.calls.size() > 1 && !single.lines.empty()) {
       single.lines[0].insert(0, fmt::format("call {}: ", i + 1));
     }

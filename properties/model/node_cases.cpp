@@ -46,9 +46,7 @@ Call with_own_scalars(Call call, const Node& node, const Values& values) {
 }  // namespace
 
 DType dtype_of(const Node& node, const Forms& forms) {
-  const std::vector<Input>& inputs = graph::signature_named(node.op).inputs;
-  const std::string& data = std::ranges::find(inputs, Parameter::Kind::kData, &Input::kind)->name;
-  return forms.at(node.tensors.at(data)).dtype;
+  return graph::data_form_of(node, forms).dtype;
 }
 
 int case_count(const Node& node, const Forms& forms, const Setting& setting) {

@@ -20,30 +20,25 @@ void add_special_values(const Tensor& tensor, std::set<std::string>& features) {
   constexpr auto kMagnitude = static_cast<Bits>(static_cast<Bits>(~Bits{0}) >> 1);
   const Bits fraction = (Bits{1} << (format_of(tensor.dtype()).precision - 1)) - 1;
   const Bits infinity = kMagnitude ^ fraction;
-  bool has_nan = false;
-  bool has_infinity = false;
-  bool has_subnormal = false;
-  bool has_negative_zero = false;
-  for (int64_t flat = 0; flat < tensor.size(); ++flat) {
+  // As wide as the elements, so that the loop becomes vectors.
+  Bits has_nan = 0;
+  Bits has_infinity = 0;
+  Bits has_subnormal = 0;
+  Bits has_negative_zero = 0;
+  const std::span<const std::byte> bytes = tensor.bytes();
+  for (size_t flat = 0; flat < bytes.size() / sizeof(Bits); ++flat) {
     Bits bits;
-    std::memcpy(&bits, tensor.bytes().data() + flat * sizeof bits, sizeof bits);
-    has_negative_zero |= bits == static_cast<Bits>(~kMagnitude);
+    std::memcpy(&bits, &bytes[flat * sizeof bits], sizeof bits);
+    has_negative_zero |= bits == static_cast<Bits>(~kMagnitude) ? 1 : 0;
     bits &= kMagnitude;
-    has_nan |= bits > infinity;
-    has_infinity |= bits == infinity;
-    has_subnormal |= static_cast<Bits>(bits - 1) < fraction;
+    has_nan |= bits > infinity ? 1 : 0;
+    has_infinity |= bits == infinity ? 1 : 0;
+    has_subnormal |= static_cast<Bits>(bits - 1) < fraction ? 1 : 0;
   }
-  if (has_nan) features.insert("nan");
-  if (has_infinity) features.insert("infinity");
-  if (has_subnormal) features.insert("subnormal");
-  if (has_negative_zero) features.insert("negative zero");
-}
-
-bool has_wide_integer(const Tensor& tensor) {
-  for (int64_t flat = 0; tensor.dtype() == DType::kInt64 && flat < tensor.size(); ++flat) {
-    if (!std::in_range<int32_t>(tensor.integer(flat))) return true;
-  }
-  return false;
+  if (has_nan != 0) features.insert("nan");
+  if (has_infinity != 0) features.insert("infinity");
+  if (has_subnormal != 0) features.insert("subnormal");
+  if (has_negative_zero != 0) features.insert("negative zero");
 }
 
 void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) {
@@ -63,9 +58,16 @@ void add_tensor_features(const Tensor& tensor, std::set<std::string>& features) 
 
 }  // namespace
 
+bool has_wide_integer(const Tensor& tensor) {
+  if (tensor.dtype() != DType::kInt64) return false;
+  return !std::ranges::all_of(tensor.integers(),
+                              [](int64_t value) { return std::in_range<int32_t>(value); });
+}
+
 std::set<std::string> features_of(const Case& test, const Declaration& declaration) {
   std::set<std::string> features;
   for (const Call& call : test.calls) {
+    if (&call != test.calls.data() && call == test.calls[0]) continue;
     if (why_invalid(call, declaration.contract_of(call))) {
       features.insert("invalid");
       continue;

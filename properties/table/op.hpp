@@ -99,6 +99,9 @@ struct Law {
   std::function<Verdict(const Case&, const std::vector<Reply>&, const Contract&)> judge;
   // Optional: simpler cases of the law's form. Without it, a case that breaks the law stays whole.
   std::function<std::vector<Case>(const Case&)> simplify = {};
+  // It holds only if each later call gives a part of the first one's results. So it is asked as
+  // soon as that has passed, when the others' outputs may still have any form.
+  bool repeats_first_call = false;
 };
 
 const std::vector<Op>& all_ops();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <deque>
 
 #include "reference/enclosure/positions.hpp"
 
@@ -11,42 +12,55 @@ namespace opconform::tensor {
 namespace {
 
 constexpr int64_t kShortest = 1024;
+constexpr int64_t kRun = 512;
+
+// The bits of one position's elements, in the output and in each input.
+using Combination = std::array<uint64_t, 4>;
 
 template <class Bits>
-void mix_in(const Tensor& tensor, std::vector<uint64_t>& hashes) {
-  for (size_t flat = 0; flat < hashes.size(); ++flat) {
+void read_into(std::span<Combination> combinations, size_t place, const std::byte* elements) {
+  for (Combination& combination : combinations) {
     Bits bits;
-    std::memcpy(&bits, tensor.bytes().data() + flat * sizeof bits, sizeof bits);
-    hashes[flat] = (std::rotl(hashes[flat], 29) ^ bits) * 0x9e3779b97f4a7c15;
+    std::memcpy(&bits, elements, sizeof bits);
+    combination[place] = bits;
+    elements += sizeof bits;
   }
 }
 
 // A position for each combination of the tensors' elements, and at times a few for one.
-Positions distinct_positions(const std::vector<Tensor>& tensors) {
-  std::vector<uint64_t> hashes(tensors[0].size());
-  for (const Tensor& tensor : tensors) {
-    const int64_t width = size_of(tensor.dtype());
-    (width == 1   ? mix_in<uint8_t>
-     : width == 2 ? mix_in<uint16_t>
-     : width == 4 ? mix_in<uint32_t>
-                  : mix_in<uint64_t>)(tensor, hashes);
-  }
-  const auto are_equal = [&](int64_t one, int64_t other) {
-    return hashes[one] == hashes[other] && std::ranges::all_of(tensors, [=](const Tensor& tensor) {
-             const int64_t width = size_of(tensor.dtype());
-             return std::memcmp(&tensor.bytes()[one * width], &tensor.bytes()[other * width],
-                                width) == 0;
-           });
-  };
-  const int bits = std::min(static_cast<int>(std::bit_width(hashes.size())) + 1, 20);
+Positions distinct_positions(const std::vector<const Tensor*>& tensors) {
+  const int64_t size = tensors[0]->size();
+  const int bits = std::min(static_cast<int>(std::bit_width(static_cast<uint64_t>(size))), 16);
   std::vector<int32_t> slots((size_t{1} << bits) + 1, -1);
+  std::vector<Combination> seen;
   Positions kept;
-  for (int32_t flat = 0; flat < std::ssize(hashes); ++flat) {
-    int32_t* slot = &slots[hashes[flat] >> (64 - bits)];
-    if (*slot >= 0 && are_equal(*slot, flat)) continue;
-    if (*slot >= 0 && *++slot >= 0 && are_equal(*slot, flat)) continue;
-    *slot = flat;
-    kept.push_back(flat);
+  std::vector<Combination> block;
+  for (int64_t first = 0; first < size; first += kRun) {
+    block.resize(std::min(kRun, size - first));
+    for (size_t t = 0; t < tensors.size(); ++t) {
+      const int64_t width = size_of(tensors[t]->dtype());
+      (width == 1   ? read_into<uint8_t>
+       : width == 2 ? read_into<uint16_t>
+       : width == 4 ? read_into<uint32_t>
+                    : read_into<uint64_t>)(block, t, &tensors[t]->bytes()[first * width]);
+    }
+    for (int64_t flat = first - 1; const Combination& own : block) {
+      ++flat;
+      const auto is_at = [&](int32_t slot) {
+        const Combination& other = seen[slot];
+        return ((own[0] ^ other[0]) | (own[1] ^ other[1]) | (own[2] ^ other[2]) |
+                (own[3] ^ other[3])) == 0;
+      };
+      uint64_t hash = 0;
+#pragma GCC unroll 4
+      for (const uint64_t part : own) hash = (std::rotl(hash, 29) ^ part) * 0x9e3779b97f4a7c15;
+      int32_t* slot = &slots[hash >> (64 - bits)];
+      if (*slot >= 0 && is_at(*slot)) continue;
+      if (*slot >= 0 && *++slot >= 0 && is_at(*slot)) continue;
+      *slot = static_cast<int32_t>(seen.size());
+      seen.push_back(own);
+      kept.push_back(flat);
+    }
   }
   return kept;
 }
@@ -63,14 +77,20 @@ decltype(Op::judge) judge_by_distinct_elements(const Op& op) {
     }
     if (outputs.size() != 1 || outputs[0].shape() != shape || outputs[0].size() < kShortest)
       return judge(call, outputs, contract, tier);
-    std::vector<Tensor> tensors = outputs;
+    std::deque<Tensor> stretched;
+    std::vector<const Tensor*> whole{outputs.data()};
     for (const Argument& argument : call.args) {
       if (const auto* tensor = std::get_if<Tensor>(&argument.value)) {
-        tensors.push_back(tensor->shape() == shape ? *tensor : broadcast_to(*tensor, shape));
+        whole.push_back(tensor->shape() == shape
+                            ? tensor
+                            : &stretched.emplace_back(broadcast_to(*tensor, shape)));
       }
     }
-    const Positions kept = distinct_positions(tensors);
-    for (Tensor& tensor : tensors) tensor = gathered(tensor, {std::ssize(kept)}, kept);
+    if (whole.size() > Combination().size()) return judge(call, outputs, contract, tier);
+    const Positions kept = distinct_positions(whole);
+    std::vector<Tensor> tensors;
+    for (const Tensor* tensor : whole)
+      tensors.push_back(gathered(*tensor, {std::ssize(kept)}, kept));
     Call shorter{call.op};
     for (auto next = tensors.begin(); const auto& [name, value] : call.args) {
       shorter.args.push_back(

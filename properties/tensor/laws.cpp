@@ -115,9 +115,13 @@ Verdict judge_batches(const Case& test, const std::vector<Reply>& replies,
   const Tensor& whole = replies[0].outputs[0];
   for (size_t i = 1; i < test.calls.size(); ++i) {
     const auto [axis, rows] = cut_between(test.calls[0], test.calls[i]);
+    if (replies[i].outputs.size() != 1) return expect_output_count(replies[i].outputs, 1);
     const Tensor& part = replies[i].outputs[0];
-    const int64_t along =
-        std::ranges::mismatch(whole.shape(), part.shape()).in1 - whole.shape().begin();
+    Evaluator outline = Evaluator::outline();
+    const Shape shape = op_named(test.calls[i].op)
+                            .signature->formula(outline, test.calls[i], contract.index_type())[0]
+                            .shape();
+    const int64_t along = std::ranges::mismatch(whole.shape(), shape).in1 - whole.shape().begin();
     const Verdict verdict = expect_equal("out", part, whole.take(along, first_positions(rows)));
     if (verdict.failed()) {
       return Verdict::failure(
@@ -173,7 +177,7 @@ void suit_batches(const Signature& signature, builder::Table& table) {
 
 std::vector<Law> laws() {
   return {{kSignedZeros, judge_zeros, simpler_zeros},
-          {kBatchInvariant, judge_batches, smaller_batches}};
+          {kBatchInvariant, judge_batches, smaller_batches, true}};
 }
 
 CheckKind signed_zeros_check(const Signature& signature) {

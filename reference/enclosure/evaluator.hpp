@@ -36,7 +36,7 @@ class Evaluator {
   static Evaluator reference();
   // The same in hardware floats, to measure an error against.
   static Evaluator estimate();
-  // Gives the types and shapes of results, and spares the work of products and maps.
+  // Gives the types and shapes of results, and spares the work of products, maps and rows.
   static Evaluator outline();
 
   // Each element of a tensor converted to `dtype`.

@@ -229,6 +229,8 @@ Enclosure normalised_in(const Evaluator& in, const Enclosure& x, const Moments& 
 
 Moments moments_of(Evaluator& in, const Enclosure& x, bool is_centred) {
   const int64_t length = x.shape()[1];
+  if (in.is_outline())
+    return {Tensor(x.dtype(), {x.shape()[0], 1}), Tensor(x.dtype(), {x.shape()[0], 1})};
   in.count_terms(length, x.size());
   const IntervalsOf<double> all(in.narrowed(in.read(x), x.dtype()));
   const RowMoments moments(in, x.dtype(), length, is_centred);
@@ -245,6 +247,7 @@ Moments moments_of(Evaluator& in, const Enclosure& x, bool is_centred) {
 
 Enclosure normalised(Evaluator& in, const Enclosure& x, const Moments& moments, double eps,
                      const std::optional<Enclosure>& weight, const std::optional<Enclosure>& bias) {
+  if (in.is_outline()) return Tensor(x.dtype(), x.shape());
   in.count_terms(1, x.size());
   return in.in_hardware_scalar_of(
       x.dtype(), [&]<class H>(H) { return normalised_in<H>(in, x, moments, eps, weight, bias); });

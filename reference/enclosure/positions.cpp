@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace opconform {
 namespace {
@@ -86,8 +87,25 @@ Positions broadcast_positions(const Shape& from, const Shape& to) {
   return crossed_positions(whole_axes(to), strides);
 }
 
+// From the last axis back, each stretched axis repeats the runs that lie inside it.
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
-  return gathered(x, shape, broadcast_positions(x.shape(), shape));
+  if (element_count(shape) == 0) return {x.dtype(), shape};
+  Shape extents = x.shape();
+  extents.insert(extents.begin(), shape.size() - extents.size(), 1);
+  Tensor result = x.reshaped(extents);
+  for (size_t axis = shape.size(), run = size_of(x.dtype()); axis-- > 0; run *= shape[axis]) {
+    if (std::exchange(extents[axis], shape[axis]) == shape[axis]) continue;
+    Tensor wider(x.dtype(), extents);
+    const size_t whole = run * shape[axis];
+    for (size_t i = 0; i < result.bytes().size() / run; ++i) {
+      std::byte* target = &wider.bytes()[i * whole];
+      std::memcpy(target, &result.bytes()[i * run], run);
+      for (size_t done = run; done < whole; done *= 2)
+        std::memcpy(target + done, target, std::min(done, whole - done));
+    }
+    result = std::move(wider);
+  }
+  return result;
 }
 
 int64_t Window::source(int64_t position, int64_t tap) const {

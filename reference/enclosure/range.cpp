@@ -23,16 +23,25 @@ void for_each_end(const Range& x, Visit visit) {
   if ((x.also & Doubt::kMinusInfinity) != 0) visit(-HUGE_VALL);
 }
 
-// The hull of step(x, y) over the ends of both operands.
+// The hull of step(x, y) over the ends of both operands. Storing a Wide is slow, so this copies no
+// operand that is rounded already, and starts from the first result.
 template <class Step>
 Range over_ends(const Calculator& in, const Range& a, const Range& b, Step step) {
+  const auto is_ready = [&](const Range& x) { return x.is_rounded || !in.has_doubts(); };
+  if (!is_ready(a)) return over_ends(in, in.rounded(a), b, step);
+  if (!is_ready(b)) return over_ends(in, a, in.rounded(b), step);
+  if ((a.also | b.also) == 0 && a.has_finite() && b.has_finite()) {
+    Range result = step(a.low, b.low);
+    if (b.low < b.high) result.include(step(a.low, b.high));
+    if (a.low < a.high) result.include(step(a.high, b.low));
+    if (a.low < a.high && b.low < b.high) result.include(step(a.high, b.high));
+    result.in = &in;
+    return result;
+  }
   Range result;
   result.in = &in;
-  const Range first = in.rounded(a);
-  const Range second = in.rounded(b);
-  for_each_end(first,
-               [&](Wide x) { for_each_end(second, [&](Wide y) { result.include(step(x, y)); }); });
-  if (((first.also | second.also) & Doubt::kAnyFinite) != 0) result.also = kAnything;
+  for_each_end(a, [&](Wide x) { for_each_end(b, [&](Wide y) { result.include(step(x, y)); }); });
+  if (((a.also | b.also) & Doubt::kAnyFinite) != 0) result.also = kAnything;
   return result;
 }
 
@@ -41,9 +50,7 @@ bool spans_zero(const Range& x) { return x.low < x.high && x.low <= 0 && x.high 
 // A result that Wide itself has rounded may lie on the other side of a tie.
 Range about(Wide value, bool is_exact) {
   if (is_exact || !std::isfinite(value)) return value;
-  Range range = value - std::abs(value) * kOwnUnit;
-  range.include(value + std::abs(value) * kOwnUnit);
-  return range;
+  return Range::around(value, std::abs(value) * kOwnUnit);
 }
 
 template <class H>
@@ -126,6 +133,7 @@ Calculator::Calculator(const Evaluator& evaluator, DType real, bool is_composite
       has_doubts_(evaluator.has_doubts()),
       is_precise_(evaluator.is_precise()),
       is_composite_(is_composite) {
+  zero_.is_rounded = true;
   for (size_t i = 0; i < budgets_.size(); ++i)
     budgets_[i] = evaluator.keys().budget_of(static_cast<Function>(i));
   if (!is_composite) return;
@@ -140,21 +148,19 @@ bool Calculator::holds(Wide value) const {
   if (narrow != value || value == 0) return value == 0;
   const Wide quantum = lowest_bit_of(narrow);
   const Wide magnitude = std::abs(value);
-  return magnitude <= step.largest &&
-         magnitude <= quantum * static_cast<Wide>(uint64_t{1} << step.precision) &&
+  return magnitude <= step.largest && magnitude <= quantum * power_of_two(step.precision) &&
          (step.may_flush ? magnitude : quantum) >= step.finest;
 }
 
-Range Calculator::rounded(Range x, int times) const {
+Range Calculator::rounded(const Range& given, int times) const {
+  Range x = given;
   x.in = this;
   if (!has_doubts_ || (x.is_rounded && times == 1)) return x;
   x.is_rounded = true;
   unsigned overflows = step.keeps_infinity() ? 0 : x.also & kInfinities;
   if (x.has_finite() && !(x.low == x.high && (times == 1 ? holds(x.low) : x.low == 0))) {
     const Wide relative = times == 1 ? step.unit : growth(step.unit, times);
-    const Wide normal = step.may_flush
-                            ? step.finest
-                            : step.finest * static_cast<Wide>(uint64_t{1} << step.precision);
+    const Wide normal = step.may_flush ? step.finest : step.finest * power_of_two(step.precision);
     const auto error = [&](Wide end) {
       return relative * std::abs(end) + (std::abs(end) < normal ? times * step.underflow : 0);
     };
@@ -213,7 +219,7 @@ Wide Calculator::exact(Function function, Wide a, Wide b) const {
 
 Wide Calculator::last_place(Wide value) const {
   const Wide magnitude = std::abs(value);
-  const Wide epsilon = 2 / static_cast<Wide>(uint64_t{1} << step.precision);
+  const double epsilon = power_of_two(1 - step.precision);
   constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
   const Wide binade =
       is_composite_ || magnitude > 0x1p1023
@@ -228,7 +234,7 @@ Wide Calculator::relative_error(Function function) const {
 }
 
 // The rounding that follows supplies the last half unit of the budget.
-Range Calculator::within_budget(Function function, Wide a, Wide b) const {
+[[gnu::flatten]] Range Calculator::within_budget(Function function, Wide a, Wide b) const {
   Wide value = exact(function, a, b);
   const auto [ulps, absolute] = budget(function);
   if (!has_doubts_ || !std::isfinite(value) || (absolute == 0 && is_fixed(function, a, b, value)))
@@ -252,9 +258,7 @@ Range Calculator::within_budget(Function function, Wide a, Wide b) const {
   // tanh(100) is 1 in any scalar here, but a directed rounding knows that it is less.
   const bool is_algebraic = function <= Function::kRsqrt || function == Function::kSqrt;
   if (step.may_round_inward && !is_algebraic) radius = std::max(radius, std::abs(value) * kOwnUnit);
-  Range range = value - radius;
-  range.include(value + radius);
-  return range;
+  return Range::around(value, radius);
 }
 
 Range Calculator::apply(Function function, const Range& a, const Range& b) const {

@@ -16,7 +16,15 @@ class Calculator;
 // rounding is left to the comparison.
 struct Range {
   Range() = default;
-  Range(Wide value, const Calculator* in = nullptr) : in(in) { include(value); }
+  Range(Wide value, const Calculator* in = nullptr) : low(value), high(value), in(in) {
+    if (std::isfinite(value)) return;
+    std::tie(low, high) = std::pair(1, 0);
+    include(value);
+  }
+  // Both must be finite.
+  static Range around(Wide centre, Wide radius) {
+    return radius == 0 ? Range(centre) : Range(centre - radius, centre + radius);
+  }
 
   void include(Wide value) {
     if (!std::isfinite(value)) {
@@ -49,6 +57,9 @@ struct Range {
   unsigned also = 0;  // as in Doubt
   bool is_rounded = false;
   const Calculator* in = nullptr;  // null for a constant
+
+ private:
+  Range(Wide low, Wide high) : low(low), high(high) {}
 };
 
 // How a backend may compute on elements of one type.
@@ -59,11 +70,12 @@ class Calculator {
   Calculator(const Evaluator& evaluator, DType real, bool is_composite);
 
   // x after so many roundings.
-  Range rounded(Range x, int times = 1) const;
+  Range rounded(const Range& x, int times = 1) const;
   Range add(const Range& a, const Range& b) const;
   Range multiply(const Range& a, const Range& b) const;
   // Within its budget. It must be monotonic over a range of more than one value.
-  Range apply(Function function, const Range& a, const Range& b = 0) const;
+  Range apply(Function function, const Range& a, const Range& b) const;
+  Range apply(Function function, const Range& a) const { return apply(function, a, zero_); }
   // Either form is right, and the first gives the reference value.
   Range either(Range first, const Range& second) const;
   // A composite's forms, or its true value within the budget that is declared under its own name.
@@ -83,6 +95,7 @@ class Calculator {
   bool holds(Wide value) const;
   Range within_budget(Function function, Wide a, Wide b) const;
 
+  Range zero_ = 0;  // the second operand of a function that takes one
   bool has_doubts_;
   bool is_precise_;
   bool is_composite_;

@@ -57,6 +57,8 @@ Enclosure of_rows_in(Evaluator& in, const Tensor& x, const Grouping& over, Wante
 }
 
 Enclosure of_rows(Evaluator& in, const Tensor& x, const Grouping& over, Wanted wanted) {
+  if (in.is_outline())
+    return Tensor(x.dtype(), wanted == Wanted::kLogOfSum ? over.shape() : x.shape());
   return in.in_hardware_scalar_of(x.dtype(),
                                   [&]<class S>(S) { return of_rows_in<S>(in, x, over, wanted); });
 }
@@ -136,6 +138,7 @@ Enclosure prescaled(const Evaluator& in, const Tensor& x, Wide scale) {
 
 Enclosure attention_weights(Evaluator& in, const Enclosure& products, Wide scale,
                             const std::vector<double>& bias) {
+  if (in.is_outline()) return products;
   return in.in_hardware_scalar_of(
       products.dtype(), [&]<class S>(S) { return weights_in<S>(in, products, scale, bias); });
 }

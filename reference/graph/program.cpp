@@ -11,13 +11,10 @@ namespace opconform::graph {
 namespace {
 
 std::vector<Form> result_forms(const Signature& signature, const Call& call) {
-  const Tensor& x = std::get<Tensor>(call.args[0].value);
   if (signature.opset == 1) {
     const reduction::Reduction reduction = reduction::reduction_of(call, DType::kInt64);
     return {{reduction.result, reduction.shape}};
   }
-  // These would take long to say so.
-  if (call.op.ends_with("softmax") || call.op.ends_with("_norm")) return {{x.dtype(), x.shape()}};
   Evaluator outline = Evaluator::outline();
   std::vector<Form> forms;
   for (const Enclosure& result : signature.formula(outline, call, DType::kInt64)) {
@@ -103,10 +100,21 @@ Forms forms_of(const Program& program) {
   return forms;
 }
 
+bool is_among(const std::string& op, std::initializer_list<std::string_view> ops) {
+  return std::ranges::count(ops, op) > 0;
+}
+
+const Input& data_input_of(const std::string& op) {
+  return *std::ranges::find(signature_named(op).inputs, Parameter::Kind::kData, &Input::kind);
+}
+
+const Form& data_form_of(const Node& node, const Forms& forms) {
+  return forms.at(node.tensors.at(data_input_of(node.op).name));
+}
+
 bool moves(const std::string& op) {
-  static const std::set<std::string> ops{"permute", "reshape", "slice",        "flip", "pad",
-                                         "concat",  "gather",  "index_select", "where"};
-  return ops.contains(op);
+  return is_among(op, {"permute", "reshape", "slice", "flip", "pad", "concat", "gather",
+                       "index_select", "where"});
 }
 
 Program pruned(Program program) {

@@ -55,4 +55,9 @@ Program pruned(Program program);
 // With inputs called x0, x1 and so on, constants c0, and results t0.
 Program renamed(const Program& program);
 
+bool is_among(const std::string& op, std::initializer_list<std::string_view> ops);
+// The op's first input of data, whose type is the node's.
+const Input& data_input_of(const std::string& op);
+const Form& data_form_of(const Node& node, const Forms& forms);
+
 }  // namespace opconform::graph

@@ -11,10 +11,6 @@ namespace {
 
 using enum DType;
 
-bool is_among(const std::string& op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::count(ops, op) > 0;
-}
-
 // The parts of one node.
 class Parts {
  public:
@@ -242,10 +238,7 @@ std::optional<Bounded> by_real_rule(const Application& at) {
 
 }  // namespace
 
-const Bounded& Application::data() const {
-  const std::vector<Input>& inputs = signature_named(node.op).inputs;
-  return (*this)[std::ranges::find(inputs, Parameter::Kind::kData, &Input::kind)->name];
-}
+const Bounded& Application::data() const { return (*this)[data_input_of(node.op).name]; }
 
 Call Application::call(const std::function<Tensor(const Input&, const Bounded&)>& part) const {
   return call_of(node, [&](const Input& input, const std::string&) {

@@ -81,10 +81,12 @@ Results nonzero(Evaluator& in, const Call& call, DType index_type) {
   const Tensor x = as_compared(in, call.tensor("x"));
   Positions coordinates;
   int64_t count = 0;
-  for_each_centre<double>(x, [&](int64_t flat, double value) {
-    if (value == 0) return;
-    std::ranges::copy(unravel(flat, x.shape()), std::back_inserter(coordinates));
-    ++count;
+  Shape position(x.rank());
+  for_each_centre<double>(x, [&](int64_t, double value) {
+    if (value != 0) coordinates.insert(coordinates.end(), position.begin(), position.end());
+    count += value != 0 ? 1 : 0;
+    for (int64_t axis = x.rank() - 1; axis >= 0 && ++position[axis] == x.extent(axis); --axis)
+      position[axis] = 0;
   });
   return {Tensor::of_integers(index_type, {count, x.rank()}, coordinates)};
 }

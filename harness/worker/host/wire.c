@@ -177,10 +177,13 @@ void send_frame(void) {
 }
 
 void send_ready_frame(void) {
+  /* The backend may have closed the pipes as it loaded. */
+  if (!is_pipe(kWireQuestionsDescriptor) || !is_pipe(kWireAnswersDescriptor)) window = NULL;
   if (window != NULL) write_word(kWireWindowBytes);
   send_frame();
   if (window == NULL) return;
   dup3(kWireAnswersDescriptor, kWireDescriptor, O_CLOEXEC);
-  close(kWireAnswersDescriptor);
-  incoming_descriptor = kWireQuestionsDescriptor;
+  dup2(kWireLifelineDescriptor, kWireAnswersDescriptor);
+  incoming_descriptor = dup3(kWireQuestionsDescriptor, kWireLifelineDescriptor, O_CLOEXEC);
+  close(kWireQuestionsDescriptor);
 }

@@ -139,6 +139,12 @@ TEST_P(Shortcut, AScriptMayCloseOrReuseItsDescriptors) {
   }
 }
 
+TEST_P(Shortcut, ABackendMayCloseEveryDescriptorAboveFour) {
+  Worker worker(spec());
+  ASSERT_THAT(worker.call(act("close_descriptors")), IsReply(kAnswered, ""));
+  EXPECT_TRUE(sends_through_window(worker));
+}
+
 TEST_P(Shortcut, FramesThatArriveTogetherAreEachAnswered) {
   const Launch launch = launch_for(spec());
   Bytes frames;

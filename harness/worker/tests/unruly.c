@@ -142,6 +142,9 @@ static opconform_status run(void* state, opconform_call* call) {
   } else if (is(how, "is_one_tensor")) {
     answer(call, opconform_find_arg(call, "x")->tensor->data ==
                      opconform_find_arg(call, "y")->tensor->data);
+  } else if (is(how, "close_descriptors")) {
+    for (int number = kWireLifelineDescriptor + 1; number < 64; ++number) close(number);
+    answer(call, 0);
   } else if (is(how, "count_descriptors")) {
     answer(call, count_descriptors());
   } else if (is(how, "start_child") || is(how, "start_detached_child")) {

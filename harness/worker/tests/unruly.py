@@ -166,6 +166,10 @@ class Backend:
     def count_calls(self, x):
         return np.int64(self.calls)
 
+    def close_descriptors(self, x):
+        os.closerange(5, 64)
+        return 0
+
     def count_descriptors(self, x):
         return len(os.listdir("/proc/self/fd")) - 1
 

@@ -60,6 +60,12 @@ bool can_be_called(const Signature& signature, const Setting& setting) {
 std::vector<Combination> wanted(const Table& table, int size, const Setting& setting, Views views) {
   const int64_t hands = std::max<int64_t>(std::ssize(peers_of(setting)), 1);
   const int64_t precedence = precedence_of(setting);
+  const auto position_of = [&](std::string_view name) {
+    return std::ranges::find(table, name, &Choice::name) - table.begin();
+  };
+  const int64_t layout = position_of("layout");
+  const int64_t viewed = views == Views::kStrided ? position_of("viewed") : layout;
+  const int64_t values = position_of("values");
   const auto is_wanted = [&](const Combination& cells) {
     bool has_view = views == Views::kNone;
     bool picks_a_kernel = false;
@@ -69,11 +75,11 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
     int64_t turn = precedence;
     for (const Cell cell : cells) {
       const Choice& choice = table[cell.choice];
-      has_view |= choice.name == "layout" || (choice.name == "viewed" && views == Views::kStrided);
+      has_view |= cell.choice == layout || cell.choice == viewed;
       picks_a_kernel |= choice.picks_a_kernel;
       cost = std::max(cost, choice.options[cell.option].cost);
       is_apart |= choice.options[cell.option].stands_apart;
-      has_rare_values |= choice.name == "values" && choice.options[cell.option].stands_apart;
+      has_rare_values |= cell.choice == values && choice.options[cell.option].stands_apart;
       turn += 3 * cell.choice + cell.option;
     }
     if (size == 1) return cost == Cost::kLow;
@@ -92,9 +98,7 @@ std::vector<Combination> wanted(const Table& table, int size, const Setting& set
     if (precedence == 1) return !is_apart || turn % hands == 0;
     return turn % (cost != Cost::kLow ? 16 : is_apart ? 8 : 4) == 0;
   };
-  std::vector<Combination> combinations = combinations_of(table, size);
-  std::erase_if(combinations, std::not_fn(is_wanted));
-  return combinations;
+  return combinations_of(table, size, is_wanted);
 }
 
 namespace {

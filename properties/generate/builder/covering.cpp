@@ -74,16 +74,19 @@ bool can_join(const Table& table, const Combination& cells, Cell cell) {
   });
 }
 
-std::vector<Combination> combinations_of(const Table& table, int size) {
+std::vector<Combination> combinations_of(const Table& table, int size,
+                                         const std::function<bool(const Combination&)>& is_wanted) {
   if (size == 0) return {{}};
   std::vector<Combination> all;
   for (const Combination& start : combinations_of(table, size - 1)) {
+    Combination cells = start;
+    cells.emplace_back();
     for (int choice = start.empty() ? 0 : start.back().choice + 1; choice < std::ssize(table);
          ++choice) {
       for (int option = 0; option < std::ssize(table[choice].options); ++option) {
-        if (can_join(table, start, {choice, option})) {
-          all.emplace_back(start).push_back({choice, option});
-        }
+        cells.back() = {choice, option};
+        if (can_join(table, start, cells.back()) && (!is_wanted || is_wanted(cells)))
+          all.push_back(cells);
       }
     }
   }

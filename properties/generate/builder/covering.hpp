@@ -3,6 +3,7 @@
 
 #include <any>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -49,7 +50,8 @@ constexpr int kLeaning = -2;
 bool can_join(const Table& table, const Combination& cells, Cell cell);
 
 // Every combination of `size` options that can meet.
-std::vector<Combination> combinations_of(const Table& table, int size);
+std::vector<Combination> combinations_of(
+    const Table& table, int size, const std::function<bool(const Combination&)>& is_wanted = {});
 
 // Rows that hold each of these combinations of one size, open wherever any option will do.
 std::vector<Row> cover(const Table& table, const std::vector<Combination>& wanted, uint64_t seed);

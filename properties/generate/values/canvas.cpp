@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace opconform::builder {
 namespace {
@@ -54,6 +55,14 @@ void Canvas::fill(const Tensor& palette) {
     }
     paint(first, palette, std::span(entries).first(count));
   }
+}
+
+std::vector<int32_t> Canvas::offsets_of_terms() const {
+  std::vector<int32_t> offsets(length());
+  std::iota(offsets.begin(), offsets.end(), 0);
+  if (grouping.is_innermost()) return offsets;
+  for (int32_t& offset : offsets) offset = static_cast<int32_t>(grouping.flat_of(0, offset));
+  return offsets;
 }
 
 int64_t Canvas::deciding_term(int64_t output) {

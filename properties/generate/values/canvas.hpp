@@ -34,16 +34,17 @@ class Canvas {
   // Sets each element to value_of(output, term), which is a double or an int64_t.
   template <class Function>
   void each(Function value_of) {
+    using Number =
+        std::conditional_t<std::is_integral_v<decltype(value_of(0, 0))>, int64_t, double>;
+    if (size() == 0) return;
+    // A run is converted far faster than its elements are.
+    std::vector<Number> values(size());
+    const std::vector<int32_t> offsets = offsets_of_terms();
     for (int64_t output = 0; output < outputs(); ++output) {
-      for (int64_t term = 0; term < length(); ++term) {
-        const auto value = value_of(output, term);
-        if constexpr (std::is_integral_v<decltype(value)>) {
-          x_.set_integer(grouping.flat_of(output, term), value);
-        } else {
-          set(output, term, value);
-        }
-      }
+      Number* first = &values[grouping.flat_of(output, 0)];
+      for (int64_t term = 0; term < length(); ++term) first[offsets[term]] = value_of(output, term);
     }
+    x_.write(0, std::span<const Number>(values));
   }
   // Sets every element to a random entry.
   void fill(const Tensor& palette);
@@ -61,6 +62,8 @@ class Canvas {
   const int variety;
 
  private:
+  // From the first term of any output.
+  std::vector<int32_t> offsets_of_terms() const;
   // length() for none.
   int64_t deciding_term(int64_t output);
 

@@ -89,8 +89,7 @@ class NodeDrawer {
  private:
   // Which parameter reads x: the first that is data, or at times the second of two alike.
   const Input* place_of_x() {
-    const Input* first =
-        &*std::ranges::find(signature_.inputs, Parameter::Kind::kData, &Input::kind);
+    const Input* first = &data_input_of(node_.op);
     if (node_.op == "where" && form_.dtype == kBool) return signature_.inputs.data();
     is_second_ = first->name == "a" && node_.op != "pow" && draw_.chance(0.3);
     return is_second_ ? first + 1 : first;

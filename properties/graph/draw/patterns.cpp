@@ -38,7 +38,9 @@ enum Trait : unsigned {
   kExact = 8,
   kFractions = 16,
   kLongAxes = 32,
-  kCubes = 64
+  kCubes = 64,
+  kBytes = 128,      // the backend needs int8 or uint8
+  kQuantized = 256,  // it needs float32 too, and the inputs hold no NaN or infinity
 };
 
 struct Pattern {
@@ -82,7 +84,7 @@ const std::vector<Pattern>& patterns() {
     {"scalars", "Each op before and after a scalar of either sign.", {{{beside_scalar}}}, 0, 3},
     {"vectors", "A layer before and after a vector along each axis, where the extents are equal.",
      {{{beside_vector}}}, kRealsOnly | kImages | kCubes, 2},
-    {"bytes", "Arithmetic that wraps in a byte, before each op that a simplifier may drop.", {{{wrapped_byte}}}, kIntegersOnly, 3},
+    {"bytes", "Arithmetic that wraps in a byte, before each op that a simplifier may drop.", {{{wrapped_byte}}}, kIntegersOnly | kBytes, 3},
     {"repeats", "Each op twice.", {{{repeated}}}, kLongAxes, 2},
     {"clamps", "Chains of clamps, roundings and scalings.",
      {{{kClamps + kScalings}, {kClamps + " floor ceil round sign"}, {kClamps + kScalings, 0.5}},
@@ -95,7 +97,8 @@ const std::vector<Pattern>& patterns() {
     {"selection", "A comparison that picks between two values.", {{{kScalings, 0.3}, {selection}}}, kFractions},
     {"inverses", "An op and its inverse, or nearly that.", {{{inverse_pair}}}, kFractions, 2},
     {"shared", "Nodes that read one value and are alike, or nearly so.", {{{twin_nodes}}}, 0, 3},
-    {"quantized", "An op between quantize and dequantize pairs.", {{{quantized}}}, kRealsOnly | kImages | kFractions, 2},
+    {"quantized", "An op between quantize and dequantize pairs.", {{{quantized}}},
+     kRealsOnly | kImages | kFractions | kBytes | kQuantized, 2},
     {"functions", "A function beside a scaling or another function.",
      {{{kScalings + kFunctions + " abs"}, {kFunctions}}, {{kFunctions}, {kScalings + kClamps + kReductions}}}, kRealsOnly, 2},
     {"written_out", "softmax, a norm, an activation or attention, written out in its parts.", {{{written_out}}}, kRealsOnly, 2},
@@ -208,8 +211,8 @@ Case draw_case(Draw& draw, const Pattern& pattern, bool has_specials) {
 bool applies(const Pattern& pattern, const Setting& setting) {
   const bool has_bytes = setting.backend_has(DType::kInt8) || setting.backend_has(DType::kUInt8);
   return (pattern.traits & (is_real(setting.dtype) ? kIntegersOnly : kRealsOnly)) == 0 &&
-         (pattern.name != "bytes" || has_bytes) &&
-         (pattern.name != "quantized" || (has_bytes && setting.backend_has(DType::kFloat32)));
+         ((pattern.traits & kBytes) == 0 || has_bytes) &&
+         ((pattern.traits & kQuantized) == 0 || setting.backend_has(DType::kFloat32));
 }
 
 // Rewrites seldom differ from type to type, and float32 has the most.
@@ -238,7 +241,7 @@ std::vector<CheckKind> pattern_checks() {
   const auto special = [](Draw& draw) {
     std::vector<const Pattern*> some;
     for (const Pattern& pattern : patterns()) {
-      const bool is_apt = (pattern.traits & kExact) == 0 && pattern.name != "quantized";
+      const bool is_apt = (pattern.traits & (kExact | kQuantized)) == 0;
       if (is_apt && applies(pattern, draw.setting)) some.push_back(&pattern);
     }
     return draw_case(draw, *some[draw.index % some.size()], true);

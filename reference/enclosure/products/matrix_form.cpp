@@ -65,9 +65,10 @@ void add_products(const Wide* rows, const Wide* columns, const MatrixForm::Block
 template <class T>
 void pack(const T* elements, const std::vector<int32_t>& places, std::vector<T>& panels) {
   panels.resize(places.size());
+  T* next = panels.data();
   // A plain assignment of a Wide would pass through x87.
-  for (size_t i = 0; i < places.size(); ++i)
-    std::memcpy(&panels[i], elements + places[i], sizeof(T));
+#pragma GCC unroll 4
+  for (const int32_t place : places) std::memcpy(next++, elements + place, sizeof(T));
 }
 
 // The letters that a tensor's place depends on, be it through an index map.
@@ -157,20 +158,29 @@ std::array<int64_t, 2> MatrixForm::places_of(const Cell& cell, int64_t term) con
 }
 
 // The last line also fills the spare lanes of its panel.
+template <int64_t kLanes>
 void MatrixForm::Side::list_places(int64_t batch, int64_t first_line, int64_t lines,
-                                   int64_t first_term, int64_t terms, int64_t lanes,
+                                   int64_t first_term, int64_t terms,
                                    std::vector<int32_t>& places) const {
-  places.resize(rounded_up(lines, lanes) * terms);
-  for (int64_t i = 0; i < rounded_up(lines, lanes); ++i) {
-    const int64_t line = first_line + std::min(i, lines - 1);
-    int32_t* lane = &places[i / lanes * lanes * terms + i % lanes];
-    const int64_t start = own.by_batch[batch] + own.by_line[line];
-    const int64_t* steps = &own.by_depth[first_term];
-    for (int64_t k = 0; k < terms; ++k) lane[k * lanes] = static_cast<int32_t>(start + steps[k]);
-    for (const auto& [in_map, offsets] : lookups) {
-      const int64_t* found = &offsets[in_map.by_batch[batch] + in_map.by_line[line]];
-      steps = &in_map.by_depth[first_term];
-      for (int64_t k = 0; k < terms; ++k) lane[k * lanes] += static_cast<int32_t>(found[steps[k]]);
+  places.resize(rounded_up(lines, kLanes) * terms);
+  for (int64_t first = 0; first < lines; first += kLanes) {
+    const auto for_each_place = [&](const Offsets& at, auto visit) {
+      std::array<int32_t, kLanes> starts{};
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        const int64_t line = first_line + std::min(first + lane, lines - 1);
+        starts[lane] = static_cast<int32_t>(at.by_batch[batch] + at.by_line[line]);
+      }
+      int32_t* place = &places[first * terms];
+      for (const int64_t step : std::span(at.by_depth).subspan(first_term, terms)) {
+#pragma GCC unroll 8
+        for (const int32_t start : starts) visit(*place++, start + static_cast<int32_t>(step));
+      }
+    };
+    for_each_place(own, [](int32_t& place, int32_t offset) { place = offset; });
+    for (const Lookup& lookup : lookups) {
+      for_each_place(lookup.in_map, [found = lookup.offsets.data()](int32_t& place, int32_t at) {
+        place += static_cast<int32_t>(found[at]);
+      });
     }
   }
 }
@@ -185,10 +195,10 @@ void MatrixForm::for_each_block(std::span<Pass<T>> passes,
       pass.sums.assign(rounded_up(block.rows, kTileRows) * block.stride, 0);
     for (int64_t first = 0; first < depth(); first += kBlockTerms) {
       const int64_t terms = std::min(kBlockTerms, depth() - first);
-      sides_[0].list_places(block.batch, block.first_row, block.rows, first, terms, kTileRows,
-                            places[0]);
-      sides_[1].list_places(block.batch, block.first_column, block.columns, first, terms,
-                            kTileColumns, places[1]);
+      sides_[0].list_places<kTileRows>(block.batch, block.first_row, block.rows, first, terms,
+                                       places[0]);
+      sides_[1].list_places<kTileColumns>(block.batch, block.first_column, block.columns, first,
+                                          terms, places[1]);
       for (Pass<T>& pass : passes) {
         for (const size_t s : {0, 1}) pack(pass.factors[sides_[s].factor], places[s], panels[s]);
         add_products(panels[0].data(), panels[1].data(), block, terms, pass.sums.data());

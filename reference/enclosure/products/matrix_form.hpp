@@ -79,9 +79,10 @@ class MatrixForm {
   // The factor that gives the rows, or the one that gives the columns.
   struct Side {
     int64_t place(int64_t batch, int64_t line, int64_t term) const;
-    // Of these lines and terms, in panels of `lanes` lines that lie term by term.
+    // Of these lines and terms, in panels of kLanes lines that lie term by term.
+    template <int64_t kLanes>
     void list_places(int64_t batch, int64_t first_line, int64_t lines, int64_t first_term,
-                     int64_t terms, int64_t lanes, std::vector<int32_t>& places) const;
+                     int64_t terms, std::vector<int32_t>& places) const;
 
     size_t factor;
     Offsets own;

@@ -57,7 +57,8 @@ class Bound {
       : sum_(sum),
         any_(arithmetic, sum.factors, stores),
         lone_(arithmetic, std::min(sum.factors, 2), 0),
-        tallies_(sum) {}
+        tallies_(sum),
+        surely_finite_(any_.narrowest.largest / inflation(tallies_.most_terms) / 2) {}
 
   // Only float64 data can take a term out of double's range.
   bool is_in_range() const {
@@ -77,11 +78,16 @@ class Bound {
     };
     const std::vector<H> peaks =
         may_overflow && asks_about_nan ? sum_.run<H, H>(raised) : std::vector<H>{};
+    // With the centres in double, no radius leaves its range either.
+    const bool fits_double = kHasCentres && inflation(tallies_.most_terms) < 0x1p100;
+    Errors<H> narrow;
+    Errors<Wide> wide;
     H most = 0;
     tallies_.for_each(needs(may_overflow), [&](int64_t i, const TermTally<H>& tally) {
       if constexpr (kHasCentres) centres[i] = tally.centre;
       most = std::max(most, tally.count);
-      const bool is_rounded = add_radius(i, tally);
+      const bool is_rounded =
+          fits_double ? add_radius(i, tally, narrow) : add_radius(i, tally, wide);
       if (may_overflow) allow_overflow(i, tally, is_rounded, peaks.empty() ? 0 : peaks[i]);
     });
     most_terms = static_cast<int64_t>(most);
@@ -119,7 +125,7 @@ class Bound {
     const Step& narrowest = roundings.narrowest;
     // Strictly below, so that a magnitude which was itself rounded down cannot pass.
     const auto is_within = [&](int bits) {
-      return tally.magnitude < tally.quantum * static_cast<H>(uint64_t{1} << bits);
+      return tally.magnitude < tally.quantum * power_of_two(bits);
     };
     if (!is_within(roundings.bits) || survey().finest_part < narrowest.finest) return false;
     if (tally.magnitude >= narrowest.largest) return false;
@@ -128,13 +134,26 @@ class Bound {
     return *partial_sums_fit_;
   }
 
+  // What the elements with one count of terms share, in the scalar R. Neighbours mostly have one.
+  template <class R>
+  struct Errors {
+    const Roundings* roundings = nullptr;
+    H count = 0;
+    R relative = 0;
+    R underflow = 0;
+  };
+
   // False if the element needs none.
-  bool add_radius(int64_t i, const TermTally<H>& tally) {
+  template <class R>
+  bool add_radius(int64_t i, const TermTally<H>& tally, Errors<R>& errors) {
     const Roundings& roundings = roundings_of(i, tally);
     if (tally.count == 0 || is_exact(tally, roundings)) return false;
-    const Wide relative = roundings.relative_error(tally.count);
-    const Wide absolute = tally.error + tally.peak * roundings.underflow;
-    const Wide radius = relative * tally.magnitude + (1 + relative) * absolute;
+    if (errors.roundings != &roundings || errors.count != tally.count) {
+      errors = {&roundings, tally.count, static_cast<R>(roundings.relative_error(tally.count)),
+                static_cast<R>(roundings.underflow)};
+    }
+    const R absolute = tally.error + tally.peak * errors.underflow;
+    const R radius = errors.relative * tally.magnitude + (1 + errors.relative) * absolute;
     Doubt& doubt = doubt_of(i);
     doubt.radius = radius;
     doubt.slack = radius >= tally.magnitude;
@@ -144,6 +163,8 @@ class Bound {
   // An intermediate that is later multiplied by zero can leave a NaN behind, but never a wrong
   // finite value. So only `with_dead_terms`, the peak of all terms, decides on NaN alone.
   void allow_overflow(int64_t i, const TermTally<H>& tally, bool is_rounded, H with_dead_terms) {
+    // Inflation matters only near the end of the range, and takes long to work out.
+    if (std::max(with_dead_terms, tally.peak) <= surely_finite_) return;
     const Wide limit = any_.narrowest.largest / (is_rounded ? inflation(tally.count) : 1);
     if (with_dead_terms > limit) doubt_of(i).also |= Doubt::kNan;
     if (tally.peak > limit) doubt_of(i).allow_overflow(true, true, any_.narrowest);
@@ -210,6 +231,7 @@ class Bound {
   Roundings any_;
   Roundings lone_;
   Tallies<H> tallies_;
+  H surely_finite_;
   std::vector<Doubt> doubts_;
   std::optional<bool> partial_sums_fit_;
 };

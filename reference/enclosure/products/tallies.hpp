@@ -164,11 +164,13 @@ class Tallies {
     return TermTally<H>::of(centres_[factor][place], doubts.empty() ? Doubt{} : doubts[place]);
   }
 
-  H quantum_of(const MatrixForm::Cell& cell) const {
+  // That of the sum's terms, or 0 if it is `too_fine` or finer.
+  H quantum_of(const MatrixForm::Cell& cell, H too_fine) const {
     TermTally<H> sum;
     for (int64_t term = 0; term < dense_->matrices->depth(); ++term) {
       const auto [first, second] = dense_->matrices->places_of(cell, term);
       sum += entry_at(0, first) * entry_at(1, second);
+      if (sum.quantum <= too_fine) return 0;
     }
     return sum.quantum;
   }
@@ -213,6 +215,8 @@ class Tallies {
     const auto depth = static_cast<H>(dense_->matrices->depth());
     const H most = factors_[0].largest * factors_[1].largest;
     const H finest = factors_[0].finest * factors_[1].finest;
+    const H surely_exact = shifted(finest, needs.least_bits);
+    const H finest_share = power_of_two(-needs.most_bits);
     const bool has_exact_error = factors_[0].has_exact_error || factors_[1].has_exact_error;
     dense_->matrices->template for_each_sum<H>(passes, [&](const MatrixForm::Cell& cell) {
       const auto sum_or = [&](size_t pass, H otherwise) {
@@ -223,13 +227,13 @@ class Tallies {
       own.error = sum_or(first_errors, 0) + sum_or(second_errors, 0);
       Tally all = walked_.empty() ? Tally{} : walked_[cell.flat];
       const H magnitude = all.magnitude + own.magnitude;
-      // Without an error, `finest` divides each term, and the lowest bit of their sum does at most.
-      const bool is_decided = magnitude < shifted(finest, needs.least_bits) ||
-                              magnitude >= shifted(lowest_bit_of(own.centre), needs.most_bits);
+      const H too_fine = magnitude * finest_share;
+      // Without an error, `finest` divides each term. None has a coarser quantum than their sum.
       if (own.error > 0) {
-        own.quantum = has_exact_error ? quantum_of(cell) : 0;
+        own.quantum = has_exact_error ? quantum_of(cell, too_fine) : 0;
       } else if (own.count > 0) {
-        own.quantum = is_decided ? finest : quantum_of(cell);
+        const bool is_decided = magnitude < surely_exact || lowest_bit_of(own.centre) <= too_fine;
+        own.quantum = is_decided ? finest : quantum_of(cell, too_fine);
       }
       all += own;
       visit(cell.flat, all);
