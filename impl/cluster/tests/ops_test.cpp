@@ -73,6 +73,32 @@ TEST(ClusterEpochKernel, ATrimLeavesANodeForThePaddingEdges) {
   EXPECT_THAT(out[1].integers(), ElementsAre(0, 3, 3, 3, 1, 3, 3, 3));
 }
 
+// Edge i goes from node i / 7 to node i, both modulo 6, so runs of one batch cross the chunks'
+// ends.
+TEST(ClusterEpochKernel, KeepsTheFirstEdgesOfALongListInOrder) {
+  constexpr int64_t kEdges = 2000;
+  constexpr int64_t kSlots = 150;
+  Ring ring;
+  ring.edges = Buffer(Type::kInt32, {2, kEdges});
+  std::vector<int64_t> ids(kEdges);
+  std::vector<int64_t> kept[2];
+  for (int32_t i = 0; i < kEdges; ++i) {
+    const int32_t from = ring.edges.as<int32_t>()[i] = i / 7 % 6;
+    const int32_t to = ring.edges.as<int32_t>()[kEdges + i] = i % 6;
+    ids[i] = i;
+    // The first batch is nodes 2, 3, 0 and 1, and the trim leaves it the first two.
+    if (from / 4 == to / 4 && from > 1 && to > 1) kept[from / 4].push_back(i);
+  }
+  ASSERT_GT(kept[0].size(), kSlots);
+  ring.attr = buffer(Type::kFloat16, {kEdges, 1}, ids);
+  const std::vector<Buffer> out = ring.epoch(3, kSlots, "trim_nodes_and_edges");
+  for (const int64_t batch : {0, 1}) {
+    std::vector<double> expected(kept[batch].begin(), kept[batch].end());
+    expected.resize(kSlots);
+    EXPECT_EQ(out[9 * batch + 2].reals(), expected);
+  }
+}
+
 TEST(ClusterEpochKernel, RefusesIndicesOutOfRange) {
   Ring ring;
   ring.edges.as<int32_t>()[3] = -1;
