@@ -1,6 +1,7 @@
 // Row-major tensors, and the copies that make them from any view.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -31,6 +32,13 @@ class Dense : public View {
  private:
   std::shared_ptr<void> storage_;
 };
+
+template <class T>
+Dense zeros(const Shape& shape) {
+  Dense result(kTypeOf<T>, shape);
+  std::ranges::fill(result.elements<T>(), T{0});
+  return result;
+}
 
 // Copies `count` elements of `bytes` each. Steps count elements.
 void copy_run(const void* from, int64_t from_step, void* to, int64_t to_step, int64_t count,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "impl/cpu/few_weights.hpp"
 #include "impl/cpu/term_groups.hpp"
 
 namespace opconform::impl::cpu {
@@ -10,9 +11,8 @@ namespace {
 // A block must give each weight enough rows to repay loading it, and keep its own rows in cache.
 constexpr int64_t kMinBlockTerms = 2048;
 constexpr int64_t kBlockTermsPerWeight = 128;
-// outer() splits each block among the threads, so its blocks fill the cache that they share.
-constexpr int64_t kOuterBlockElements = 1 << 23;
-constexpr int64_t kOuterDepth = 48;
+// A panel of outer() stays in the first cache, and a slice is a share of work for one thread.
+constexpr int64_t kOuterDepth = 64;
 constexpr int64_t kOuterSliceRows = 128 * kTileRows;
 constexpr size_t kPrefetchTerms = 8;
 
@@ -20,13 +20,6 @@ template <class T>
 int64_t padded_width(int64_t width) {
   constexpr int64_t kLanes = kVectorBytes / sizeof(T);
   return ceil_div(width, kLanes) * kLanes;
-}
-
-template <class T>
-Dense zeros(const Shape& shape) {
-  Dense result(kTypeOf<T>, shape);
-  std::ranges::fill(result.elements<T>(), T{0});
-  return result;
 }
 
 int64_t block_terms(int64_t num_weights) {
@@ -42,9 +35,8 @@ template <class T, class Task>
 void for_each_block(const GroupedProducts<T>& products, const Weights<T>& weights, Task task) {
   const Terms<T>& terms = products.terms;
   const Shape bounds = row_blocks(terms, block_terms(weights.count));
-  const int64_t count = terms.edges.start(terms.edges.rows()) * terms.columns;
   products.machine.parallel_for(std::ssize(bounds) - 1,
-                                product_nanoseconds(count, weights.depth, weights.width),
+                                product_nanoseconds(terms.count(), weights.depth, weights.width),
                                 [&](int64_t block) {
                                   const int64_t first = bounds[block];
                                   const int64_t end = bounds[block + 1];
@@ -72,7 +64,7 @@ class RowTile {
 
   void flush(int64_t weight) {
     const T* matrix = weights_.padded.template as<T>() + weight * weights_.depth * weights_.stride;
-    multiply_({panel_.as<T>(), stride_, 1, matrix, weights_.stride, targets_, rows_, weights_.depth,
+    multiply_({panel_.as<T>(), stride_, matrix, weights_.stride, targets_, rows_, weights_.depth,
                weights_.width});
     rows_ = 0;
   }
@@ -86,19 +78,12 @@ class RowTile {
   int rows_ = 0;
 };
 
-// Adding terms before they meet their shared factor changes where infinities turn into NaN, and
-// may overflow where no term does. Either leaves a sum that is not finite, and then `compute` runs
-// again, term by term. Only a graph has terms worth merging.
-template <class T, class Compute>
-void merge_if_finite(const GroupedProducts<T>& products, const T* sums, int64_t size,
-                     Compute compute) {
-  if (products.terms.edges.is_graph()) {
-    compute(true);
-    T total = 0;
-    products.machine.kernels().folds(Fold::kSum, kTypeOf<T>).each_row({sums, 0, 1, size}, &total);
-    if (std::isfinite(total)) return;
-  }
-  compute(false);
+// Sums that were regrouped differ from the formula in where infinities turn into NaN, and may
+// overflow where no term does. Either leaves one that is not finite, and then they are taken again,
+// term by term.
+template <class T>
+bool all_finite(const Machine& machine, const Dense& sums) {
+  return std::isfinite(machine.dense<T>().sum(sums.as<T>(), sums.size()));
 }
 
 // `sums` starts at row `first`.
@@ -117,37 +102,47 @@ void apply_block(const Machine& machine, const TermGroups<T>& groups, bool merge
   }
 }
 
-// Adds one weight's terms to rows [top, top + height) of its matrix `sums`.
+// Adds terms to rows [top, top + height) of their weight's matrix of sums.
 template <class T>
-void outer_slice(const Machine& machine, std::span<const Term<T>> terms, bool merge,
-                 const Dense& left, const Dense& right, int64_t top, int64_t height, T* sums) {
-  const int64_t width = right.shape[1];
-  const int64_t stride = padded_width<T>(width);
-  const int64_t max_depth = std::min(kOuterDepth, std::ssize(terms));
-  const RowReader<T> left_reader(machine, left, top, height);
-  const RowReader<T> right_reader(machine, right);
-  const Dense left_panel(kTypeOf<T>, {max_depth, height});
-  const Dense right_panel = zeros<T>({max_depth, stride});
-  while (!terms.empty()) {
-    int64_t depth = 0;
-    for (; depth < max_depth && !terms.empty(); ++depth) {
-      if (terms.size() > kPrefetchTerms) {
-        left_reader.prefetch(terms[kPrefetchTerms].row);
-        right_reader.prefetch(terms[kPrefetchTerms].other);
+class OuterSlice {
+ public:
+  OuterSlice(const GroupedProducts<T>& products, const Dense& left, const Dense& right, int64_t top,
+             int64_t height)
+      : outer_(products.machine.template splines<T>().outer),
+        left_(products.machine, left, top, height),
+        right_(products.machine, right),
+        top_(top),
+        height_(height),
+        width_(right.shape[1]),
+        stride_(padded_width<T>(width_)),
+        max_depth_(std::min(kOuterDepth, products.terms.count())),
+        left_panel_(kTypeOf<T>, {left.type == kTypeOf<T> ? 0 : max_depth_, height}),
+        right_panel_(zeros<T>({max_depth_, stride_})) {}
+
+  void add(std::span<const Term<T>> terms, bool merge, T* sums) const {
+    while (!terms.empty()) {
+      // Panels of equal depth, since a shallow one pays as much to load and store the sums.
+      const int64_t most = ceil_div(std::ssize(terms), ceil_div(std::ssize(terms), max_depth_));
+      const T* columns[kOuterDepth];
+      int64_t depth = 0;
+      for (; depth < most && !terms.empty(); ++depth) {
+        if (terms.size() > kPrefetchTerms) right_.prefetch(terms[kPrefetchTerms].other);
+        const auto run = take_run(terms, merge);
+        columns[depth] = left_.read(run[0].row, left_panel_.as<T>(), depth);
+        __builtin_prefetch(columns[depth]);  // the kernel asks for the lines after the first
+        right_.combine(run, right_panel_.as<T>() + depth * stride_);
       }
-      const auto run = take_run(terms, merge);
-      left_reader.copy(run[0].row, left_panel.as<T>() + depth * height);
-      right_reader.combine(run, right_panel.as<T>() + depth * stride);
-    }
-    for (int64_t i = 0; i < height; i += kTileRows) {
-      const auto rows = static_cast<int>(std::min<int64_t>(kTileRows, height - i));
-      T* targets[kTileRows];
-      for (int r = 0; r < rows; ++r) targets[r] = sums + (top + i + r) * width;
-      machine.splines<T>().multiply({left_panel.as<T>() + i, 1, height, right_panel.as<T>(), stride,
-                                     targets, rows, depth, width});
+      outer_(
+          {columns, right_panel_.as<T>(), stride_, sums + top_ * width_, height_, depth, width_});
     }
   }
-}
+
+ private:
+  void (*outer_)(const OuterProduct<T>&);
+  RowReader<T> left_, right_;
+  int64_t top_, height_, width_, stride_, max_depth_;
+  Dense left_panel_, right_panel_;
+};
 
 template <class T>
 void bilinear_block(const Machine& machine, const TermGroups<T>& groups, const Dense& left,
@@ -204,54 +199,58 @@ Weights<T>::Weights(const Machine& machine, const View& weight)
 
 template <class T>
 void GroupedProducts<T>::apply(const Dense& in, const Weights<T>& weights, const Dense& out) const {
-  const bool in_place = out.type == kTypeOf<T>;
-  const auto compute = [&](bool merge) {
-    for_each_block(*this, weights, [&](int64_t first, int64_t end, const TermGroups<T>& groups) {
-      const View rows{
-          out.at(first * weights.width), out.type, {(end - first) * weights.width}, {1}};
-      const Dense sums = staging_for<T>(rows);
+  const bool stacks = suits_stack(terms, weights);
+  std::optional<Dense> table;
+  if (suits_table(terms, in, weights)) table = product_table(machine, in, weights);
+  for_each_block(*this, weights, [&](int64_t first, int64_t end, const TermGroups<T>& groups) {
+    const View rows = sliced(out, 0, first, end - first);
+    const Dense sums = staging_for<T>(rows);
+    const auto sum_terms = [&](bool regroup) {
       std::ranges::fill(sums.elements<T>(), T{0});
-      apply_block(machine, groups, merge, in, weights, first, sums.as<T>());
-      round_into<T>(machine, sums, rows);
-    });
-  };
-  if (!in_place) return compute(false);
-  merge_if_finite(*this, out.as<T>(), out.size(), compute);
-}
-
-template <class T>
-void GroupedProducts<T>::apply_and_add(const Dense& in, const Weights<T>& weights,
-                                       const Dense& out) const {
-  for_each_block(*this, weights, [&](int64_t, int64_t, const TermGroups<T>& groups) {
-    apply_block(machine, groups, false, in, weights, 0, out.as<T>());
+      if (regroup && table)
+        return apply_table(machine, groups, *table, weights, first, sums.as<T>());
+      apply_block(machine, groups, regroup, in, weights, first, sums.as<T>());
+    };
+    if (!stacks || !apply_stacked(machine, groups, in, weights, first, sums)) {
+      // Without a table, regrouping means merging, and only a graph has terms worth merging.
+      const bool regroup = table || terms.edges.is_graph();
+      sum_terms(regroup);
+      if (regroup && !all_finite<T>(machine, sums)) sum_terms(false);
+    }
+    round_into<T>(machine, sums, rows);
   });
 }
 
 template <class T>
 void GroupedProducts<T>::outer(const Dense& left, const Dense& right, const View& out) const {
+  if (out.size() == 0) return;
   const int64_t count = out.shape[0];
   const int64_t height = out.shape[1];
   const int64_t width = out.shape[2];
   const int64_t slices = ceil_div(height, kOuterSliceRows);
-  const Shape bounds = row_blocks(
-      terms,
-      std::max(block_terms(count), kOuterBlockElements / std::max<int64_t>(height + width, 128)));
+  const int64_t slice_rows = ceil_div(height, slices * kTileRows) * kTileRows;
+  const Shape bounds = row_blocks(terms, block_terms(count));
+  const double nanoseconds = product_nanoseconds(terms.count(), height, width);
+  // A task walks all the blocks, for one slice of every `teams`-th weight. Each sorts the blocks
+  // for itself, so they can be small enough to stay in its cache, and no task waits for another.
+  const int64_t threads = machine.threads_for(nanoseconds);
+  const int64_t teams = std::min(count, threads / std::gcd(threads, slices));
   const Dense sums = staging_for<T>(out);
-  merge_if_finite(*this, sums.as<T>(), sums.size(), [&](bool merge) {
+  const auto sum_terms = [&](bool merge) {
     std::ranges::fill(sums.elements<T>(), T{0});
-    for (size_t block = 0; block + 1 < bounds.size(); ++block) {
-      const TermGroups<T> groups(terms, count, bounds[block], bounds[block + 1]);
-      const double nanoseconds = product_nanoseconds(groups.size(), height, width);
-      machine.parallel_for(count * slices, nanoseconds, [&](int64_t task) {
-        const int64_t weight = task / slices;
-        const int64_t top = task % slices * kOuterSliceRows;
-        if (groups.of(weight).empty()) return;
-        outer_slice(machine, groups.of(weight), merge, left, right, top,
-                    std::min(kOuterSliceRows, height - top),
-                    sums.as<T>() + weight * height * width);
-      });
-    }
-  });
+    machine.parallel_for(slices * teams, nanoseconds, [&](int64_t task) {
+      const int64_t top = task / teams * slice_rows;
+      const OuterSlice<T> slice(*this, left, right, top, std::min(slice_rows, height - top));
+      for (size_t block = 1; block < bounds.size(); ++block) {
+        const TermGroups<T> groups(terms, count, bounds[block - 1], bounds[block]);
+        for (int64_t weight = task % teams; weight < count; weight += teams) {
+          slice.add(groups.of(weight), merge, sums.as<T>() + weight * height * width);
+        }
+      }
+    });
+  };
+  sum_terms(terms.edges.is_graph());
+  if (terms.edges.is_graph() && !all_finite<T>(machine, sums)) sum_terms(false);
   round_into<T>(machine, sums, out);
 }
 

@@ -37,6 +37,8 @@ class Edges {
 
 template <class T>
 struct Terms {
+  int64_t count() const { return edges.start(edges.rows()) * columns; }
+
   const Edges& edges;
   int64_t columns;       // terms for each edge
   const int32_t* index;  // [edges, columns]; null for all 0
@@ -58,8 +60,6 @@ template <class T>
 struct GroupedProducts {
   // out[row] = sum of coefficient * in[other] * W[index]
   void apply(const Dense& in, const Weights<T>& weights, const Dense& out) const;
-  // Likewise, but adds to `out`, whose type is T.
-  void apply_and_add(const Dense& in, const Weights<T>& weights, const Dense& out) const;
   // out[k] = sum of coefficient * transpose(left[row]) * right[other], over terms with index k
   void outer(const Dense& left, const Dense& right, const View& out) const;
   // out[e, s] = left[row] * W[index] * transpose(right[other])

@@ -83,28 +83,42 @@ class RowReader {
         data_(matrix.at(first)),
         row_bytes_(matrix.shape[1] * size_of(matrix.type)),
         prefetch_bytes_(std::min(width * size_of(matrix.type), kMaxPrefetchBytes)),
-        width_(width) {}
+        width_(width),
+        is_wide_(matrix.type == kTypeOf<T>) {}
   RowReader(const Machine& machine, const Dense& matrix)
       : RowReader(machine, matrix, 0, matrix.shape[1]) {}
 
   void copy(int64_t row, T* to) const { kernels_.widen(at(row), to, width_); }
+
+  // The row where it lies, unless it must be widened. Then it becomes row `slot` of the panel.
+  const T* read(int64_t row, T* panel, int64_t slot) const {
+    if (is_wide_) return reinterpret_cast<const T*>(at(row));
+    copy(row, panel + slot * width_);
+    return panel + slot * width_;
+  }
+
   T dot(int64_t row, const T* with) const { return kernels_.dot(at(row), with, width_); }
+
+  // Adds coefficient * matrix[other].
+  void add(const Term<T>& term, T* to) const {
+    kernels_.add_scaled(at(term.other), term.coefficient, to, width_);
+  }
 
   // The sum of coefficient * matrix[other] over a run.
   void combine(std::span<const Term<T>> run, T* to) const {
     kernels_.scale(at(run[0].other), run[0].coefficient, to, width_);
-    for (const Term<T>& term : run.subspan(1)) {
-      kernels_.add_scaled(at(term.other), term.coefficient, to, width_);
-    }
+    for (const Term<T>& term : run.subspan(1)) add(term, to);
   }
 
-  // Rows are visited in an order that the hardware cannot foresee.
-  void prefetch(int64_t row) const {
+  // Rows are visited in an order that the hardware cannot foresee. GCC drops a call that only
+  // prefetches, unless it is inlined.
+  [[gnu::always_inline]] void prefetch(int64_t row) const {
     for (int64_t i = 0; i < prefetch_bytes_; i += kLineBytes) __builtin_prefetch(at(row) + i);
+    __builtin_prefetch(at(row) +
+                       std::max<int64_t>(prefetch_bytes_ - 1, 0));  // rows need not start on a line
   }
 
  private:
-  static constexpr int64_t kLineBytes = 64;
   static constexpr int64_t kMaxPrefetchBytes = 4 * kLineBytes;
 
   const std::byte* at(int64_t row) const { return data_ + row * row_bytes_; }
@@ -112,6 +126,7 @@ class RowReader {
   RowKernels<T> kernels_;
   const std::byte* data_;
   int64_t row_bytes_, prefetch_bytes_, width_;
+  bool is_wide_;
 };
 
 }  // namespace opconform::impl::cpu

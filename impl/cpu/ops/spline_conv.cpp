@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "impl/cpu/grouped_products.hpp"
+#include "impl/cpu/matrix_product.hpp"
 #include "impl/cpu/ops/ops.hpp"
 #include "impl/cpu/ops/spline_basis.hpp"
 
@@ -35,7 +36,7 @@ class Convolution {
     const Dense out = staging_for<T>(result);
     messages(by_receiver_).apply(x_, {machine_, a_.weight}, out);
     if (a_.norm) divide_by_degree(out);
-    if (a_.root_weight) roots().apply_and_add(x_, {machine_, as_one_weight(*a_.root_weight)}, out);
+    if (a_.root_weight) add_product(x_, *a_.root_weight, out);
     if (a_.bias) add_bias(out);
     round_into<T>(machine_, out, result);
   }
@@ -71,6 +72,10 @@ class Convolution {
 
   GroupedProducts<T> roots() const { return {machine_, {nodes_, 1, nullptr, nullptr}}; }
 
+  void add_product(const View& a, const View& b, const Dense& sums) const {
+    multiply(machine_, {a, b, sums}, sums);
+  }
+
   void divide_by_degree(const Dense& rows) const {
     const int64_t width = a_.out_channels;
     for (int64_t node = 0; node < a_.nodes; ++node) {
@@ -91,13 +96,9 @@ class Convolution {
 
   void backward_x(const GroupedProducts<T>& sent, const Dense& grad_sum, const Dense& grad_out,
                   const View& result) const {
-    const Shape transposed{0, 2, 1};
     const Dense grad_x = staging_for<T>(result);
-    sent.apply(grad_sum, {machine_, permuted(a_.weight, transposed)}, grad_x);
-    if (a_.root_weight) {
-      const View root = permuted(as_one_weight(*a_.root_weight), transposed);
-      roots().apply_and_add(grad_out, {machine_, root}, grad_x);
-    }
+    sent.apply(grad_sum, {machine_, permuted(a_.weight, {0, 2, 1})}, grad_x);
+    if (a_.root_weight) add_product(grad_out, permuted(*a_.root_weight, {1, 0}), grad_x);
     round_into<T>(machine_, grad_x, result);
   }
 

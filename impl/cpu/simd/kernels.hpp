@@ -39,18 +39,29 @@ struct RowKernels {
 inline constexpr int kTileRows = 6;
 // In bytes: the widest vector of any level.
 inline constexpr int64_t kVectorBytes = 64;
+inline constexpr int64_t kLineBytes = 64;
 
-// c[r][j] += sum over i of a[r * a_row_stride + i * a_depth_stride] * b[i * b_stride + j].
+// c[r][j] += sum over i of a[r * a_stride + i] * b[i * b_stride + j].
 // Rows of b are readable up to a multiple of kVectorBytes. Rows of c may coincide.
 template <class T>
 struct Product {
   const T* a;
-  int64_t a_row_stride, a_depth_stride;
+  int64_t a_stride;
   const T* b;
   int64_t b_stride;
   T* const* c;
   int rows;  // 1 to kTileRows
   int64_t depth, columns;
+};
+
+// c[r * columns + j] += sum over i of a[i][r] * b[i * b_stride + j], with b as in a Product.
+template <class T>
+struct OuterProduct {
+  const T* const* a;
+  const T* b;
+  int64_t b_stride;
+  T* c;
+  int64_t rows, depth, columns;
 };
 
 // Rows of basis and weight_index. With a `slope_axis`, that axis's factor is its derivative in the
@@ -70,6 +81,7 @@ struct BasisRows {
 template <class T>
 struct SplineKernels {
   void (*multiply)(const Product<T>&);
+  void (*outer)(const OuterProduct<T>&);
   void (*basis)(const BasisRows<T>&);
 };
 
@@ -162,7 +174,8 @@ struct Kernels {
   DenseKernels<double> double_dense;
   FunctionKernels functions;
   FoldKernels (*folds)(Fold fold, Type input);
-  // Philox4x32-10 keyed by `seed`, for the counters from `counter` on.
+  // Philox4x32-10 keyed by `seed`, for the counters from `counter` on, which is a multiple of
+  // kPhiloxWords / 4.
   void (*philox)(uint64_t seed, uint64_t counter, uint32_t* words);
   void (*uniform_floats)(const uint32_t* words, UniformMap map, float* samples, int64_t n);
 };

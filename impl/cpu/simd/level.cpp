@@ -9,15 +9,16 @@
 
 const opconform::impl::cpu::Kernels* opconform_cpu_kernels() {
   using namespace opconform::impl::cpu;
-  static constexpr Kernels kKernels{.float_rows = float_rows,
-                                    .double_rows = RowLoops<double>::kTable,
-                                    .float_splines = {multiply<float>, basis<float>},
-                                    .double_splines = {multiply<double>, basis<double>},
-                                    .float_dense = kDenseKernels<float>,
-                                    .double_dense = kDenseKernels<double>,
-                                    .functions = kFunctionKernels,
-                                    .folds = folds,
-                                    .philox = philox,
-                                    .uniform_floats = uniform_floats};
+  static constexpr Kernels kKernels{
+      .float_rows = float_rows,
+      .double_rows = RowLoops<double>::kTable,
+      .float_splines = {multiply<float>, outer<float>, basis<float>},
+      .double_splines = {multiply<double>, outer<double>, basis<double>},
+      .float_dense = kDenseKernels<float>,
+      .double_dense = kDenseKernels<double>,
+      .functions = kFunctionKernels,
+      .folds = folds,
+      .philox = philox,
+      .uniform_floats = uniform_floats};
   return &kKernels;
 }

@@ -75,6 +75,43 @@ TEST_P(EachLevel, ConvFollowsTheFormulaAcrossBlocksSlicesAndPartialTiles) {
   expect_conv_follows_formula(cpu(), graph(kFloat64, 30, 70, 43, 43));
 }
 
+// Wide input channels take the table forward and the stack backward, and narrow ones the reverse.
+TEST_P(EachLevel, ConvWithFewWeightsFollowsTheFormulaAcrossBlocks) {
+  expect_conv_follows_formula(cpu(), graph(kFloat32, 200, 1500, 37, 3));
+  expect_conv_follows_formula(cpu(), graph(kFloat64, 200, 1500, 3, 37));
+}
+
+// Each edge has both of its terms on one of two weights, so a dense product holds the other too.
+TEST_P(EachLevel, AnInfiniteWeightReachesOnlyItsOwnEdgesWhenWeightsAreFew) {
+  constexpr int64_t kEdges = 3000;
+  for (const Type type : {kFloat32, kFloat16}) {
+    for (const auto& [in, out] : {std::pair<int64_t, int64_t>{1, 5}, {5, 1}}) {
+      Reals index(2 * kEdges);
+      index[2 * kEdges - 1] = index[2 * kEdges - 2] = 1;
+      Reals basis(2 * kEdges, 1);
+      basis.back() = -0.5;
+      Reals weight(2 * in * out, kInfinity);
+      std::fill_n(weight.begin(), in * out, 3);
+      const Inputs inputs{{"x", drawn(type, {kEdges, in}, 1, 1)},
+                          {"weight", tensor(type, {2, in, out}, weight)},
+                          {"basis", tensor(type, {kEdges, 2}, basis)},
+                          {"weight_index", tensor(kInt64, {kEdges, 2}, index)}};
+      const Reals sums = cpu().values(inputs.complete(LocalCall("spline_weighting")));
+      EXPECT_THAT(Reals(sums.begin(), sums.end() - out), Each(6 * in));
+      EXPECT_THAT(Reals(sums.end() - out, sums.end()), Each(IsNan()));
+    }
+  }
+}
+
+TEST_P(EachLevel, ATableThatOverflowsGivesWayToTheTerms) {
+  constexpr int64_t kEdges = 1000;
+  const Inputs inputs{{"x", drawn(kFloat32, {kEdges, 4}, 1, 1, 0x1p100)},
+                      {"weight", drawn(kFloat32, {1, 4, 1}, 1, 1, 0x1p100)},
+                      {"basis", drawn(kFloat32, {kEdges, 1}, 1, 1, 0x1p-100)},
+                      {"weight_index", drawn(kInt64, {kEdges, 1}, 0, 0)}};
+  EXPECT_THAT(cpu().values(inputs.complete(LocalCall("spline_weighting"))), Each(0x1p102));
+}
+
 TEST_P(EachLevel, TermsThatShareAnInfiniteWeightAreNotAddedFirst) {
   Inputs inputs{{"x", tensor(kFloat32, {3, 1}, {2, -1, 0})},
                 {"edge_index", tensor(kInt64, {2, 3}, {0, 0, 1, 0, 1, 0})},
@@ -157,10 +194,13 @@ TEST_P(EachLevel, SamplesLieInTheHalfOpenInterval) {
 // Each call is large enough to start threads, and its sums round.
 TEST_P(EachLevel, ResultsDoNotDependOnTheNumberOfThreads) {
   const Inputs conv = graph(kFloat32, 2000, 40000, 9, 7, 0.1);
+  const Inputs wide = graph(kFloat32, 300, 2000, 800, 7, 0.1);
   const Inputs matrix{{"x", drawn(kFloat32, {1100, 2100}, -500, 900, 0.1)}};
   const LocalCall sum = matrix.complete(LocalCall("reduce_sum"));
   const LocalCall calls[] = {conv.complete(LocalCall("spline_conv")),
                              conv.complete(LocalCall("spline_conv_backward")),
+                             wide.complete(LocalCall("spline_conv")),
+                             wide.complete(LocalCall("spline_conv_backward")),
                              conv.complete(LocalCall("spline_basis").integer("degree", 3)),
                              sum,
                              LocalCall(sum).list("dims", {0}),
