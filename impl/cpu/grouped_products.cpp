@@ -119,7 +119,12 @@ class OuterSlice {
         left_panel_(kTypeOf<T>, {left.type == kTypeOf<T> ? 0 : max_depth_, height}),
         right_panel_(zeros<T>({max_depth_, stride_})) {}
 
-  void add(std::span<const Term<T>> terms, bool merge, T* sums) const {
+  // Asks the cache for rows [first, end) of both matrices, one for each `period` terms to come.
+  void look_ahead(int64_t first, int64_t end, int64_t period) {
+    ahead_ = {first, end, period, period};
+  }
+
+  void add(std::span<const Term<T>> terms, bool merge, T* sums) {
     while (!terms.empty()) {
       // Panels of equal depth, since a shallow one pays as much to load and store the sums.
       const int64_t most = ceil_div(std::ssize(terms), ceil_div(std::ssize(terms), max_depth_));
@@ -127,6 +132,11 @@ class OuterSlice {
       int64_t depth = 0;
       for (; depth < most && !terms.empty(); ++depth) {
         if (terms.size() > kPrefetchTerms) right_.prefetch(terms[kPrefetchTerms].other);
+        if (ahead_.row < ahead_.end && --ahead_.wait <= 0) {
+          left_.prefetch(ahead_.row);
+          right_.prefetch(ahead_.row++);
+          ahead_.wait = ahead_.period;
+        }
         const auto run = take_run(terms, merge);
         columns[depth] = left_.read(run[0].row, left_panel_.as<T>(), depth);
         __builtin_prefetch(columns[depth]);  // the kernel asks for the lines after the first
@@ -142,6 +152,9 @@ class OuterSlice {
   RowReader<T> left_, right_;
   int64_t top_, height_, width_, stride_, max_depth_;
   Dense left_panel_, right_panel_;
+  struct {
+    int64_t row, end, period, wait;
+  } ahead_{};
 };
 
 template <class T>
@@ -207,8 +220,9 @@ void GroupedProducts<T>::apply(const Dense& in, const Weights<T>& weights, const
     const Dense sums = staging_for<T>(rows);
     const auto sum_terms = [&](bool regroup) {
       std::ranges::fill(sums.elements<T>(), T{0});
-      if (regroup && table)
+      if (regroup && table) {
         return apply_table(machine, groups, *table, weights, first, sums.as<T>());
+      }
       apply_block(machine, groups, regroup, in, weights, first, sums.as<T>());
     };
     if (!stacks || !apply_stacked(machine, groups, in, weights, first, sums)) {
@@ -240,9 +254,13 @@ void GroupedProducts<T>::outer(const Dense& left, const Dense& right, const View
     std::ranges::fill(sums.elements<T>(), T{0});
     machine.parallel_for(slices * teams, nanoseconds, [&](int64_t task) {
       const int64_t top = task / teams * slice_rows;
-      const OuterSlice<T> slice(*this, left, right, top, std::min(slice_rows, height - top));
+      OuterSlice<T> slice(*this, left, right, top, std::min(slice_rows, height - top));
       for (size_t block = 1; block < bounds.size(); ++block) {
         const TermGroups<T> groups(terms, count, bounds[block - 1], bounds[block]);
+        // Outside a graph, the next block's rows are all still in main memory.
+        if (!terms.edges.is_graph() && block + 1 < bounds.size()) {
+          slice.look_ahead(bounds[block], bounds[block + 1], terms.columns / teams);
+        }
         for (int64_t weight = task % teams; weight < count; weight += teams) {
           slice.add(groups.of(weight), merge, sums.as<T>() + weight * height * width);
         }

@@ -95,8 +95,9 @@ void multiply_strip(auto strip) {
   for (; column + kWidth <= columns; column += kWidth) {
     multiply_tile<T, kRows, kTilePackets>(strip, column);
   }
-  for (; column + kLanes<T> <= columns; column += kLanes<T>)
+  for (; column + kLanes<T> <= columns; column += kLanes<T>) {
     multiply_tile<T, kRows, 1>(strip, column);
+  }
   if (column < columns) multiply_tile<T, kRows, 1, true>(strip, column);
 }
 
@@ -108,7 +109,8 @@ void multiply(const Product<T>& product) {
   multiply_strip<T, kRows>(ProductStrip<T>{product});
 }
 
-// Four rows are the fewest that keep the multipliers busy, so the last eight go as four and four.
+// Four rows are the fewest that keep the multipliers busy, so the last eight or nine start with
+// four.
 template <class T>
 void outer(const OuterProduct<T>& product) {
   constexpr int kFewRows = 4;

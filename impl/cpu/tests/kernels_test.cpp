@@ -103,6 +103,32 @@ TEST_P(EachLevel, AnInfiniteWeightReachesOnlyItsOwnEdgesWhenWeightsAreFew) {
   }
 }
 
+// Three threads share the weights in another way than one, and each walks several blocks.
+TEST_P(EachLevel, TheWeightGradientFollowsTheFormulaAcrossBlocksAndThreads) {
+  constexpr int64_t kEdges = 9000;
+  constexpr int64_t kIn = 15;
+  constexpr int64_t kOut = 19;
+  const Inputs inputs{{"x", drawn(kFloat32, {kEdges, kIn}, -2, 2)},
+                      {"grad_out", drawn(kFloat32, {kEdges, kOut}, -2, 2)},
+                      {"basis", drawn(kFloat32, {kEdges, 4}, -1, 2)},
+                      {"weight_index", drawn(kInt64, {kEdges, 4}, 0, 6)}};
+  const Reals x = inputs.at("x").reals();
+  const Reals g = inputs.at("grad_out").reals();
+  const Reals basis = inputs.at("basis").reals();
+  const Shape index = inputs.at("weight_index").integers();
+  Reals expected(7 * kIn * kOut);
+  for (size_t term = 0; term < basis.size(); ++term) {
+    for (int64_t i = 0; i < kIn * kOut; ++i) {
+      expected[index[term] * kIn * kOut + i] +=
+          basis[term] * x[term / 4 * kIn + i / kOut] * g[term / 4 * kOut + i % kOut];
+    }
+  }
+  const LocalCall call =
+      inputs.complete(LocalCall("spline_weighting_backward_weight").integer("num_weights", 7));
+  EXPECT_EQ(cpu(1).values(call), expected);
+  EXPECT_EQ(cpu(3).values(call), expected);
+}
+
 TEST_P(EachLevel, ATableThatOverflowsGivesWayToTheTerms) {
   constexpr int64_t kEdges = 1000;
   const Inputs inputs{{"x", drawn(kFloat32, {kEdges, 4}, 1, 1, 0x1p100)},
