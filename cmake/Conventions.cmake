@@ -45,17 +45,18 @@ function(opconform_sources result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Most of a file's build time goes into the headers and templates that its neighbours use too, so
-# each folder is compiled as one unit. Its files' private names must therefore differ. A file that
-# has options of its own is compiled alone.
-function(opconform_join_folders target)
+# Most of a file's build time goes into the headers and templates that others use too, so a target
+# is compiled in a few large units, within which private names must differ. Each further argument
+# matches the sub-folders of one unit, and the rest make one more. A file that has options of its own
+# is compiled alone.
+function(opconform_join_sources target)
   get_target_property(files ${target} SOURCES)
-  foreach(file ${files})
-    cmake_path(ABSOLUTE_PATH file NORMALIZE)
-    cmake_path(GET file PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${folder} group)
-    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP rest)
+  foreach(folders ${ARGN})
+    set(unit ${files})
+    list(FILTER unit INCLUDE REGEX "^(${folders})/")
+    string(MAKE_C_IDENTIFIER ${folders} group)
+    set_source_files_properties(${unit} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${OPCONFORM_UNITY} UNITY_BUILD_MODE GROUP)
   # GCC takes an included source for a header.
@@ -94,7 +95,7 @@ function(opconform_add_tests target)
     return()
   endif()
   add_executable(${target} ${files})
-  opconform_join_folders(${target})
+  opconform_join_sources(${target})
   target_link_libraries(${target} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Tests spend their time in the libraries, and optimizing GoogleTest's macros is slow.

@@ -4,7 +4,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 opconform_sources(sources)
 add_library(opconform_golden STATIC ${sources})
-opconform_join_folders(opconform_golden)
+opconform_join_sources(opconform_golden)
 opconform_expose_folder(opconform_golden golden)
 target_link_libraries(opconform_golden
   PUBLIC opconform_properties

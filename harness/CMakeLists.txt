@@ -1,4 +1,5 @@
 find_package(Boost 1.74 REQUIRED)
+find_package(mimalloc 2.0 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -9,7 +10,7 @@ add_subdirectory(worker)
 opconform_sources(sources)
 list(FILTER sources EXCLUDE REGEX "^(main\\.cpp|worker/|package/)")
 add_library(opconform_harness STATIC ${sources} package/init.cpp)
-opconform_join_folders(opconform_harness)
+opconform_join_sources(opconform_harness commands|request|run|system|package)
 opconform_expose_folder(opconform_harness harness)
 target_compile_definitions(opconform_harness PRIVATE OPCONFORM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opconform_harness
@@ -24,6 +25,11 @@ target_compile_options(opconform_harness PRIVATE -O0)
 add_executable(opconform main.cpp $<TARGET_OBJECTS:opconform_reference>
                $<TARGET_OBJECTS:opconform_properties> $<TARGET_OBJECTS:opconform_worker>)
 target_link_libraries(opconform PRIVATE opconform_harness)
+# With glibc's allocator a run takes a tenth longer. A sanitizer brings its own.
+if(NOT OPCONFORM_SANITIZE)
+  target_link_libraries(opconform PRIVATE mimalloc)
+  target_compile_definitions(opconform PRIVATE OPCONFORM_MIMALLOC)
+endif()
 set_target_properties(opconform PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_BIN_DIR})
 get_property(modules GLOBAL PROPERTY OPCONFORM_MODULES)

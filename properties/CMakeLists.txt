@@ -4,7 +4,8 @@ find_package(rapidcheck REQUIRED)
 
 opconform_sources(sources)
 add_library(opconform_properties STATIC ${sources})
-opconform_join_folders(opconform_properties)
+opconform_join_sources(opconform_properties generate graph model|onnx random|cluster
+                       spline|reduction|tensor large|probe|baselines)
 opconform_expose_folder(opconform_properties properties)
 target_link_libraries(opconform_properties
   PUBLIC opconform_reference

@@ -1,4 +1,4 @@
-// One small call of each op of set 2, with the attributes that are most often got wrong.
+// One small call of ops of set 2, with the attributes that are most often got wrong.
 #include <map>
 
 #include "golden/recipes/recipes.hpp"
@@ -15,7 +15,14 @@ struct Outline {
   std::vector<Argument> attributes = {};
 };
 
-// Of the ops whose tensors are not all 3 x 7.
+// The ops whose tensors are all 3 x 7.
+constexpr std::string_view kPlainOps =
+    " abs neg sign relu floor ceil trunc round sqrt rsqrt reciprocal exp expm1 log log2 log1p"
+    " sin cos tan tanh erf sigmoid silu softplus gelu elu isnan isfinite add sub mul maximum"
+    " minimum floor_divide remainder div pow atan2 copysign prelu bitwise_and bitwise_or"
+    " bitwise_xor bitwise_not shift_left shift_right eq ne lt le gt ge where clamp nonzero ";
+
+// Of the others that have a golden.
 const std::map<std::string, Outline>& outlines() {
   using I = int64_t;
   using L = IntList;
@@ -105,7 +112,8 @@ Recipe recipe_for(const Signature& signature) {
 std::vector<Recipe> tensor_recipes() {
   std::vector<Recipe> recipes;
   for (const Op& op : all_ops()) {
-    if (op.opset == 2 && op.signature) recipes.push_back(recipe_for(*op.signature));
+    const bool is_plain = kPlainOps.find(" " + op.name + " ") != kPlainOps.npos;
+    if (is_plain || outlines().contains(op.name)) recipes.push_back(recipe_for(*op.signature));
   }
   return recipes;
 }

@@ -10,13 +10,13 @@
 namespace opconform {
 namespace {
 
-constexpr size_t kMaxLineBytes = size_t{256} << 20;
+constexpr size_t kMaxRequestBytes = size_t{256} << 20;
 
 // False at the end of the input.
 bool read_line(std::string& line) {
   line.clear();
   for (std::array<char, 1 << 16> part{}; !line.ends_with('\n'); line += part.data()) {
-    if (line.size() > kMaxLineBytes) throw UserError("a line is past the limit of 256 MiB");
+    if (line.size() > kMaxRequestBytes) throw UserError("a line is past the limit of 256 MiB");
     if (std::fgets(part.data(), part.size(), stdin) == nullptr) break;
   }
   return !line.empty();

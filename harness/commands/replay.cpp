@@ -52,8 +52,8 @@ bool has_view(const Case& test, const Declaration& declaration) {
   return Condition::parse("view").holds(Facts::of(test, declaration));
 }
 
-CheckRecord record_for(const std::string& path, const BackendInfo& backend,
-                       const Declaration& declaration) {
+CheckRecord record_of_file(const std::string& path, const BackendInfo& backend,
+                           const Declaration& declaration) {
   const CaseFile file = read_case_file(path);
   const Case test = fitted_to(file.test, declaration);
   const Call& first = test.calls.at(0);
@@ -114,7 +114,7 @@ ExitStatus replay_cases(const Request& request, const std::vector<std::string>& 
     std::vector<Task> tasks;
     std::atomic<bool> bad_file = false;
     for (const std::string& path : files) {
-      CheckRecord& record = records.emplace_back(record_for(path, worker->info(), declaration));
+      CheckRecord& record = records.emplace_back(record_of_file(path, worker->info(), declaration));
       record.position = static_cast<int>(tasks.size());
       record.required = !request.allow_unsupported;
       tasks.push_back({record});

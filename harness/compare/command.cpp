@@ -9,7 +9,7 @@
 namespace opconform {
 namespace {
 
-void print_comparison(const Comparison& comparison) {
+void print_comparison(const RunComparison& comparison) {
   print_line("old: " + comparison.old_title);
   print_line("new: " + comparison.new_title);
   for (const Section& section : comparison.sections) {
@@ -33,7 +33,7 @@ ExitStatus compare_reports(const std::string& old_path, const std::string& new_p
   const Report before = read_report(old_path);
   // Nothing could regress from it, and so every comparison would be green.
   if (before.checks.empty()) throw UserError(old_path + " holds no check to compare with");
-  const Comparison comparison = compare(before, read_report(new_path));
+  const RunComparison comparison = compare(before, read_report(new_path));
   if (markdown == "-") {
     write_to(stdout, to_markdown(comparison));
     require_output_written();

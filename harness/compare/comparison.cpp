@@ -81,7 +81,7 @@ void add_details(Section& section, const Report& report) {
 
 }  // namespace
 
-std::string Comparison::verdict() const {
+std::string RunComparison::verdict() const {
   std::vector<std::string> parts;
   for (const Section& section : sections) {
     parts.push_back(fmt::format("{} {}", section.changes.size(), section.brief));
@@ -90,8 +90,8 @@ std::string Comparison::verdict() const {
                      parts.empty() ? "no status changed, and no error grew" : listed(parts));
 }
 
-Comparison compare(const Report& before, const Report& after) {
-  Comparison result{title_of(before), title_of(after), notes_on(before, after)};
+RunComparison compare(const Report& before, const Report& after) {
+  RunComparison result{title_of(before), title_of(after), notes_on(before, after)};
   Section broke{"Broke", "broke"};
   Section vanished{"Vanished", "vanished"};
   Section mended{"Mended", "mended"};

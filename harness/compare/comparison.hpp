@@ -21,7 +21,7 @@ struct Section {
   std::vector<Change> changes = {};
 };
 
-struct Comparison {
+struct RunComparison {
   std::string old_title;
   std::string new_title;
   std::vector<std::string> notes;  // why the runs may differ though the backends do not
@@ -32,9 +32,9 @@ struct Comparison {
   std::string verdict() const;
 };
 
-Comparison compare(const Report& before, const Report& after);
+RunComparison compare(const Report& before, const Report& after);
 
 // Short enough for a comment on a pull request.
-std::string to_markdown(const Comparison& comparison);
+std::string to_markdown(const RunComparison& comparison);
 
 }  // namespace opconform

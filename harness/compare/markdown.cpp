@@ -60,7 +60,7 @@ std::string section_text(const Section& section) {
 
 }  // namespace
 
-std::string to_markdown(const Comparison& comparison) {
+std::string to_markdown(const RunComparison& comparison) {
   std::string text = fmt::format("## opconform: {}\n\n- Old: {}\n- New: {}\n", comparison.verdict(),
                                  code(comparison.old_title), code(comparison.new_title));
   for (const std::string& note : comparison.notes) text += "- Note: " + code(note) + "\n";

@@ -15,8 +15,6 @@
 namespace opconform {
 namespace {
 
-using probe::Finding;
-
 constexpr const char* kNotObservable = "not observable";
 
 std::vector<Setting> settings_of(BackendInfo backend, const Selection& selection) {
@@ -32,7 +30,7 @@ std::vector<Setting> settings_of(BackendInfo backend, const Selection& selection
   return settings;
 }
 
-std::string cell_of(const Finding& finding) {
+std::string cell_of(const probe::Finding& finding) {
   if (finding.measure.empty()) return finding.value.empty() ? kNotObservable : finding.value;
   return finding.departs_from_ieee() ? finding.value + ", " + finding.measure : finding.measure;
 }
@@ -40,9 +38,9 @@ std::string cell_of(const Finding& finding) {
 // One op's findings: a row for each key and a column for each type.
 class Table {
  public:
-  Table(const std::string& op, const std::vector<Finding>& all, const Declaration& declared)
+  Table(const std::string& op, const std::vector<probe::Finding>& all, const Declaration& declared)
       : op_(op), declared_(declared) {
-    for (const Finding& finding : all) {
+    for (const probe::Finding& finding : all) {
       if (finding.op != op) continue;
       findings_.push_back(finding);
       dtypes_.insert(finding.dtype);
@@ -57,17 +55,17 @@ class Table {
     print_line(op_);
     print_row("", heading);
     for (const ContractKey& key : contract_keys()) {
-      if (std::ranges::count(findings_, key.name, &Finding::key) == 0) continue;
+      if (std::ranges::count(findings_, key.name, &probe::Finding::key) == 0) continue;
       std::vector<std::string> cells{std::string(declared_.contract_for(op_).get(key.name))};
       for (const DType dtype : dtypes_) cells.push_back(cell(key.name, dtype));
       print_row(key.name, cells);
     }
     std::vector<std::string> errors{""};
-    for (const Finding& finding : findings_) {
+    for (const probe::Finding& finding : findings_) {
       if (is_budget_key(finding.key) && finding.value.empty()) errors.push_back(finding.measure);
     }
     if (errors.size() > 1) print_row("largest error", errors);
-    for (const Finding& finding : findings_) {
+    for (const probe::Finding& finding : findings_) {
       if (!finding.departs_from_ieee() && !is_undeclared(finding)) continue;
       print_line(fmt::format("  {} {} {}: {}{}", is_undeclared(finding) ? "!" : "-",
                              name_of(finding.dtype), finding.key, finding.evidence,
@@ -82,7 +80,7 @@ class Table {
     print_line(line.erase(line.find_last_not_of(' ') + 1));
   }
 
-  bool is_undeclared(const Finding& finding) const {
+  bool is_undeclared(const probe::Finding& finding) const {
     const std::string_view declared = declared_.contract_for(op_, finding.dtype).get(finding.key);
     if (finding.value.empty() || !finding.is_needed) return false;
     return contract_key_named(finding.key).weakens ? !admits(finding.key, declared, finding.value)
@@ -92,7 +90,7 @@ class Table {
   // A later finding overrules an earlier one.
   std::string cell(std::string_view key, DType dtype) const {
     std::string text;
-    for (const Finding& finding : findings_) {
+    for (const probe::Finding& finding : findings_) {
       if (finding.key != key || finding.dtype != dtype) continue;
       text = cell_of(finding) + (is_undeclared(finding) ? "!" : "");
     }
@@ -101,7 +99,7 @@ class Table {
 
   std::string op_;
   const Declaration& declared_;
-  std::vector<Finding> findings_;
+  std::vector<probe::Finding> findings_;
   std::set<DType> dtypes_;
 };
 
@@ -120,7 +118,7 @@ void print_result(const probe::Result& result, const BackendInfo& backend, int o
     print_line("The same in Python:");
     print_line("  contract = " + python);
   }
-  print_line("To hold the backend to it whatever it declares, end a gate file's settings with:");
+  print_line("To hold the backend to it whatever it declares, a gate file needs these lines:");
   print_line("  profile = \"ieee\"");
   if (opset > 1) print_line(fmt::format("  opset = {}", opset));
   for (const std::string& line : result.contract.to_toml()) print_line("  " + line);
@@ -133,7 +131,7 @@ void print_result(const probe::Result& result, const BackendInfo& backend, int o
 
 std::string to_json(const probe::Result& result, const BackendInfo& backend) {
   Json findings = Json::array();
-  for (const Finding& finding : result.findings) {
+  for (const probe::Finding& finding : result.findings) {
     findings.push_back(
         {{"op", finding.op},
          {"dtype", name_of(finding.dtype)},

@@ -1,5 +1,6 @@
 #include "harness/selftest/variants.hpp"
 
+#include <boost/algorithm/string.hpp>
 #include <iterator>
 #include <map>
 #include <set>
@@ -53,6 +54,13 @@ std::vector<Variant> list_variants() {
   return variants;
 }
 
+std::vector<std::string> parts_of(const std::string& name) {
+  std::vector<std::string> parts;
+  if (name.find('@') == std::string::npos) return parts;
+  boost::split(parts, name.substr(name.find('.') + 1), boost::is_any_of("@+"));
+  return parts;
+}
+
 std::vector<Variant> sample_of(std::vector<Variant> variants, int one_in, uint64_t seed) {
   std::map<std::pair<std::string, std::vector<std::string>>, std::vector<std::string>> groups;
   for (const Variant& variant : variants) {
@@ -64,6 +72,15 @@ std::vector<Variant> sample_of(std::vector<Variant> variants, int one_in, uint64
     const std::vector<int64_t> ranks = stream.permutation(std::ssize(names));
     for (size_t i = 0; i < names.size(); ++i) {
       if (ranks[i] % one_in != 0) left_out.insert(names[i]);
+    }
+  }
+  std::set<std::string> touched;
+  for (const bool of_left_out : {false, true}) {
+    for (const Variant& variant : variants) {
+      if (left_out.contains(variant.name) != of_left_out) continue;
+      for (const std::string& part : parts_of(variant.name)) {
+        if (touched.insert(part).second) left_out.erase(variant.name);
+      }
     }
   }
   std::erase_if(variants, [&](const Variant& variant) { return left_out.contains(variant.name); });

@@ -21,8 +21,10 @@ struct Variant {
 
 std::vector<Variant> list_variants();
 // Keeps one fault in `one_in`, rounded up, of those that each set has in each op, and every correct
-// variant. The order stays.
+// variant. It also keeps a fault of each breakage and each trigger. The order stays.
 std::vector<Variant> sample_of(std::vector<Variant> variants, int one_in, uint64_t seed);
+// The breakage and the triggers of "op.breakage@trigger+trigger". None for another name.
+std::vector<std::string> parts_of(const std::string& name);
 BackendSpec backend_of(const std::string& variant);
 
 }  // namespace opconform::selftest

@@ -71,7 +71,7 @@ TEST(Comparison, ListsTheErrorsThatGrewMostFirst) {
   Report after = run_with({{kPass, 0.8}, {kPass, 0.5}, {kPass, 0.50001}, {kPass, 0.2}, {kPass, 0}});
   before.checks[4].errors.by_binade[0] = {1, {1.5}};
   after.checks[4].errors.by_binade[0] = {1.5, {1.25}};
-  const Comparison comparison = compare(before, after);
+  const RunComparison comparison = compare(before, after);
   EXPECT_FALSE(comparison.regressed);
   EXPECT_THAT(to_markdown(comparison), HasSubstr("### Error grew (3)\n\n"
                                                  "- `exp/float32/k1`: 0.1 -> 0.5 of the bound\n"

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import array_rows
+import build_rows
 import cluster_rows
 import gate_rows
 import network_rows
@@ -21,7 +22,15 @@ import transport_rows
 from measure import Bench, Row
 from tables import markdown
 
-GROUPS = [spline_rows, array_rows, network_rows, cluster_rows, transport_rows, gate_rows]
+GROUPS = [
+    spline_rows,
+    array_rows,
+    network_rows,
+    cluster_rows,
+    transport_rows,
+    gate_rows,
+    build_rows,
+]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -17,15 +17,20 @@ import mpmath
 import numpy as np
 import psutil
 from measure import Bench, Row, best_seconds, timed
+from native_timer import fastest_turns
 
 # Backend, effort, op set, and the seconds that the run may take on two cores.
 RUNS = [
-    ("cpu", "quick", 1, 5),
+    ("cpu", "quick", 2, 10),
+    ("cpu", "standard", 2, 60),
     ("cpu", "standard", 1, 30),
-    ("cpu", "standard", 2, 0),
     ("cpu", "deep", 1, 0),
     ("numpy", "standard", 1, 60),
 ]
+# One op in float32 may take a second. These run from the usual to the slowest.
+EDITED_OPS = ["add", "reduce_sum", "matmul", "softmax", "conv", "graph", "attention"]
+MATMUL_SIDE = 1024
+MATMUL_TARGET = 1 / 5  # five times cpu's time
 SAMPLE_SECONDS = 0.1
 DOES_NOT_CONFORM = 1
 ORACLE_TERMS = 20_000
@@ -63,17 +68,16 @@ def run_gate(bench: Bench, backend: str, flags: list[str]) -> list[dict[str, Any
         return json.loads(Path(folder, "report.json").read_text())["checks"]
 
 
-def run_row(bench: Bench, backend: str, effort: str, opset: int, limit: float) -> Row:
+def run_row(bench: Bench, case: str, backend: str, flags: list[str], limit: float) -> Row:
     jobs = max(bench.thread_counts)
     watch = MemoryWatch()
     watch.start()
-    flags = [f"--effort={effort}", f"--opset={opset}", f"--jobs={jobs}"]
-    seconds, checks = timed(partial(run_gate, bench, backend, flags))
+    seconds, checks = timed(partial(run_gate, bench, backend, [*flags, f"--jobs={jobs}"]))
     watch.finished.set()
     figures = {"cases": sum(check["cases"] for check in checks), "peak_megabytes": watch.megabytes}
     if limit:
         figures["limit_seconds"] = limit
-    return Row("gate", f"{effort} on {backend}, op set {opset}", jobs, seconds, figures=figures)
+    return Row("gate", case, jobs, seconds, figures=figures)
 
 
 def mpmath_oracle(terms: list[list[float]]) -> tuple[Any, Any]:
@@ -99,10 +103,22 @@ def judge_row(bench: Bench, oracle: str, case: str, peer_rate: float) -> Row:
     return Row("judge", case, 1, seconds, "mpmath", terms / peer_rate, target, figures)
 
 
+def matmul_row(bench: Bench, case: str) -> Row:
+    name = f"judge_matmul/{MATMUL_SIDE}"
+    a, b = np.random.default_rng(0).standard_normal((2, MATMUL_SIDE, MATMUL_SIDE), np.float32)
+    computing = best_seconds(bench.backend(1).bind("matmul", a=a, b=b))
+    return Row("judge", case, 1, fastest_turns(bench, name)[name], "cpu", computing, MATMUL_TARGET)
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     for backend, effort, opset, limit in RUNS:
-        if bench.wants("gate", f"{effort} on {backend}, op set {opset}"):
-            yield run_row(bench, backend, effort, opset, limit)
+        if bench.wants("gate", case := f"{effort} on {backend}, op set {opset}"):
+            yield run_row(bench, case, backend, [f"--effort={effort}", f"--opset={opset}"], limit)
+    for op in EDITED_OPS:
+        if bench.wants("gate", case := f"{op} in float32 on cpu"):
+            yield run_row(bench, case, "cpu", [f"--op={op}", "--dtype=float32"], 1)
+    if bench.wants("judge", case := f"float32 matmul of side {MATMUL_SIDE}"):
+        yield matmul_row(bench, case)
     terms = np.random.default_rng(0).standard_normal((ORACLE_TERMS, 3), np.float32).tolist()
     for oracle in "auto", "precise":
         if bench.wants("judge", case := f"spline_weighting, oracle {oracle}"):

@@ -1,7 +1,7 @@
 opconform_sources(sources)
 list(REMOVE_ITEM sources module.cpp)
 add_library(opconform_ipu_kernels STATIC ${sources})
-opconform_join_folders(opconform_ipu_kernels)
+opconform_join_sources(opconform_ipu_kernels)
 target_link_libraries(opconform_ipu_kernels PUBLIC
   opconform_cpu_common opconform_impl_cluster opconform_impl_onnx)
 

@@ -1,6 +1,6 @@
 opconform_sources(sources)
 add_library(opconform_impl_support STATIC ${sources})
-opconform_join_folders(opconform_impl_support)
+opconform_join_sources(opconform_impl_support)
 opconform_expose_folder(opconform_impl_support impl)
 target_link_libraries(opconform_impl_support PUBLIC opconform_header PRIVATE Eigen3::Eigen)
 target_compile_definitions(opconform_impl_support PUBLIC OPCONFORM_VERSION="${PROJECT_VERSION}")

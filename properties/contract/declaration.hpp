@@ -42,7 +42,7 @@ struct Declaration {
 struct Profile {
   std::string name;
   Declaration declaration;
-  std::vector<std::string> excused_ops;  // globs of the ops that it does not require
+  std::vector<std::string> required_ops;  // globs
 
   // Throws UserError, listing the profiles.
   static const Profile& named(std::string_view name);

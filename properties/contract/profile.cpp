@@ -18,7 +18,7 @@ const Profile& Profile::named(std::string_view name) {
     std::vector<Profile> all;
     for (const auto& [key, entry] : table.items()) {
       all.push_back({key, Declaration::parse(entry.at("contract").dump()),
-                     entry.at("excused_ops").get<std::vector<std::string>>()});
+                     entry.at("required_ops").get<std::vector<std::string>>()});
     }
     return all;
   }();
@@ -40,7 +40,7 @@ Declaration Profile::imposed_on(const Declaration& declared) const {
 }
 
 bool Profile::requires_op(const std::string& op) const {
-  return std::ranges::none_of(excused_ops, [&](const auto& ops) { return glob_matches(ops, op); });
+  return std::ranges::any_of(required_ops, [&](const auto& ops) { return glob_matches(ops, op); });
 }
 
 }  // namespace opconform

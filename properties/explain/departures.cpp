@@ -60,9 +60,10 @@ Reply with_results_restored(Reply reply, const Call& call, const Contract& contr
   return reply;
 }
 
-class Search {
+class DepartureSearch {
  public:
-  Search(const Case& test, const std::vector<Reply>& replies, const Declaration& declaration)
+  DepartureSearch(const Case& test, const std::vector<Reply>& replies,
+                  const Declaration& declaration)
       : test_(test),
         replies_(replies),
         declaration_(declaration),
@@ -225,7 +226,7 @@ std::vector<Departure> departures_admitting(const Case& test, const std::vector<
                                             const Declaration& declaration) {
   // A large call's reply holds digests, and the ordinary checks find any fault of arithmetic.
   if (!test.calls.at(0).recipe.empty()) return {};
-  return Search(test, replies, declaration).run();
+  return DepartureSearch(test, replies, declaration).run();
 }
 
 }  // namespace opconform

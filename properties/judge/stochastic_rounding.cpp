@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* kLaw = "nearer_neighbour";
 // With one draw of two random bits in each call, all miss the nearer value once in 4^20 times.
-constexpr size_t kCalls = 20;
+constexpr size_t kRoundedCalls = 20;
 constexpr double kNear = 1.0 / 16;
 
 // What every element of a call's first result is before it is rounded.
@@ -47,9 +47,10 @@ bool is_judgeable(DType dtype, const Contract& contract) {
 Verdict judge_rounding(const Case& test, const std::vector<Reply>& replies,
                        const Contract& contract) {
   const auto is_empty = [](const Reply& reply) { return reply.outputs.empty(); };
-  if (test.calls.size() < kCalls || !op_named(test.calls[0].op).evaluate ||
+  if (test.calls.size() < kRoundedCalls || !op_named(test.calls[0].op).evaluate ||
       std::ranges::any_of(replies, is_empty)) {
-    throw UserError(fmt::format("{} needs {} calls of an op with one right answer", kLaw, kCalls));
+    throw UserError(
+        fmt::format("{} needs {} calls of an op with one right answer", kLaw, kRoundedCalls));
   }
   const DType dtype = replies[0].outputs[0].dtype();
   if (!is_judgeable(dtype, contract) || contract.rounding == Contract::Rounding::kTowardZero) {
@@ -79,7 +80,7 @@ Case draw_case(Draw& draw, const OneRounding& generate) {
   const bool lies_above = draw.index % 2 == 1;
   const double sign = draw.index / 2 % 2 == 0 ? 1 : -1;
   Case test{{}, kLaw};
-  while (test.calls.size() < kCalls) {
+  while (test.calls.size() < kRoundedCalls) {
     const double large = sign * (1 + draw.data.unit());
     Call call = generate(draw, large, (1 + draw.data.unit()) / 16);
     const Unrounded result(call, dtype, draw.setting.contract);

@@ -16,7 +16,7 @@ using graph::Node;
 using graph::Numbers;
 
 // Enough for a product, its bias, a residual sum and a norm that is written out.
-constexpr size_t kMostNodes = 16;
+constexpr size_t kMostChainNodes = 16;
 // The judge holds three float64 numbers for each.
 constexpr int64_t kMostElements = 1 << 23;
 // A mask's -3.4e38 might overflow under a rewrite, which would leave the judge nothing to say.
@@ -88,7 +88,8 @@ class Linker {
     }
     int64_t elements = 0;
     for (const std::string& name : names) elements += element_count(values_.forms.at(name).shape);
-    return chain.size() <= kMostNodes && products <= most_products && elements <= kMostElements;
+    return chain.size() <= kMostChainNodes && products <= most_products &&
+           elements <= kMostElements;
   }
 
   // With the nodes that prepare its weights, such as a transpose or a dequantize.
@@ -112,7 +113,8 @@ class Linker {
   void extend(std::set<size_t>& chain) const {
     for (auto place = chain.begin(); place != chain.end(); ++place) {
       const std::vector<size_t>& readers = readers_[*place];
-      for (const size_t reader : std::span(readers).first(std::min(readers.size(), kMostNodes))) {
+      for (const size_t reader :
+           std::span(readers).first(std::min(readers.size(), kMostChainNodes))) {
         if (terms_in_each(values_.nodes[reader], values_.forms) == 0) join(reader, chain);
       }
     }

@@ -13,7 +13,7 @@ using graph::Node;
 
 // In terms, for one node at standard effort.
 constexpr int64_t kWork = int64_t{1} << 27;
-constexpr int kAttempts = 8;
+constexpr int kNodeAttempts = 8;
 
 // The model, and not the backend, says which types its tensors have.
 builder::Table table_of(const Node& node, const Forms& forms, Setting setting) {
@@ -73,7 +73,7 @@ Call draw_node_call(Draw& draw, const Node& node, const Values& values, int turn
     sketch.call.twins = {"a", "b"};
   }
   const builder::Table table = table_of(node, values.forms, draw.setting);
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kNodeAttempts; ++attempt) {
     builder::Row row(table.size(), builder::kOpen);
     row[0] = static_cast<int>((turn + attempt) % sorts_in(table));
     const builder::Chosen chosen(table, completed(table, row, draw.data.bits()));

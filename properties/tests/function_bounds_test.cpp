@@ -185,6 +185,14 @@ TEST(ElementBounds, SigmoidByTanhNeedsAnAbsoluteBudget) {
   EXPECT_FALSE(admits(call, single(1e-6), members));
 }
 
+TEST(ElementBounds, ATightBudgetHoldsFarPastOverflow) {
+  const std::string members = R"("rounding": "toward_zero", "functions": {"exp": {"ulps": 1}})";
+  const Call call{"exp", {{"x", single(20000)}}};
+  EXPECT_TRUE(admits(call, single(format_of(kFloat32).largest), members));
+  EXPECT_FALSE(admits(call, single(NAN), members));
+  EXPECT_TRUE(admits({"silu", {{"x", single(-20000)}}}, single(0), members));
+}
+
 TEST(ElementBounds, ARemainderFollowsEitherFloorButNothingBetween) {
   const Call call{"remainder", {{"a", single(6)}, {"b", single(3)}}};
   EXPECT_TRUE(admits(call, single(0)));

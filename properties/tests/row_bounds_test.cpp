@@ -354,6 +354,16 @@ TEST(RowBounds, SoftmaxIsFiniteHoweverLargeTheRow) {
   EXPECT_TRUE(fails({NAN, NAN}));
 }
 
+TEST(RowBounds, AHopelesslyLongRowAdmitsTheRightAnswerUnderBothOracles) {
+  constexpr int64_t kLength = 1 << 16;
+  const Call call = row_call("softmax", Tensor(kBFloat16, {kLength}));
+  const Tensor shares = Tensor::of_reals(kBFloat16, {kLength}, std::vector(kLength, 1.0 / kLength));
+  for (const Oracle oracle : {Oracle::kAuto, Oracle::kPrecise}) {
+    expect_admitted(judge_outputs(call, {shares},
+                                  R"({"accumulate": "storage", "adder": "truncating"})", oracle));
+  }
+}
+
 TEST(RowBounds, ScaledOperandsMayBeStoredInBaseTwoWhateverTheScale) {
   Machine on({kFloat16});
   for (int trial = 0; trial < 200; ++trial) {

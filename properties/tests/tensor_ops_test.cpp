@@ -7,7 +7,10 @@
 #include <set>
 
 #include "properties/probe/probe.hpp"
+#include "properties/tests/admits.hpp"
 #include "properties/tests/support.hpp"
+#include "reference/enclosure/positions.hpp"
+#include "reference/ops/ops.hpp"
 #include "reference/signature.hpp"
 
 namespace opconform::testing {
@@ -78,7 +81,7 @@ TEST(TensorOps, EachSendsValidCallsAndInvalidOnesOnlyAsSuch) {
       EXPECT_EQ(refusable > 0, check.kind.name == "crossed_invalid") << check.name();
     }
   }
-  EXPECT_EQ(ops, 88);
+  EXPECT_EQ(ops, std::ssize(ops::signatures()));
 }
 
 TEST(Sweep, SendsEveryValueOfANarrowTypeToEachVariant) {
@@ -261,6 +264,26 @@ TEST(Probe, FitsABudgetToAnInaccurateFunctionAndNoneToAWrongOne) {
   });
   EXPECT_THAT(wrong.contract.contract_for("tanh", kFloat32).budgets, IsEmpty());
   EXPECT_THAT(wrong.unexplained, Contains("tanh/float32/sweep"));
+}
+
+TEST(BatchInvariance, ALaterCallIsJudgedUnlessItRepeatsTheFirst) {
+  const Tensor x(DType::kFloat32, {2, 4});
+  const auto call_on = [](const Tensor& rows) {
+    return Call{"softmax", {{"x", rows}, {"dim", int64_t{1}}}};
+  };
+  const Case test{{call_on(x), call_on(x.take(0, {0}))}, "batch_invariant"};
+  const Tensor shares = broadcast_to(single(0.25), {2, 4});
+  const auto verdict_on = [&](std::vector<Tensor> later) {
+    return judge(
+        test, {{Reply::Status::kAnswered, {shares}}, {Reply::Status::kAnswered, std::move(later)}},
+        Declaration::parse(R"({"batch_invariant": true})"), Oracle::kAuto);
+  };
+  EXPECT_EQ(verdict_on({shares.take(0, {0})}).outcome, Outcome::kPass);
+  EXPECT_EQ(verdict_on({broadcast_to(single(next_above(DType::kFloat32, 0.25)), {1, 4})}).cause,
+            "law");
+  EXPECT_EQ(verdict_on({x.take(0, {0})}).cause, "value");
+  EXPECT_EQ(verdict_on({shares}).cause, "shape");
+  EXPECT_EQ(verdict_on({}).cause, "output count");
 }
 
 }  // namespace

@@ -253,7 +253,7 @@ Wide Calculator::relative_error(Function function) const {
     return std::abs(places - std::floor(places) - 0.5) < 0x1p-7;
   };
   if (ulps < 2 && !is_precise_ && (is_near_tie(value - radius) || is_near_tie(value + radius))) {
-    value = Precise(a).apply(function, b).wide();
+    value = std::clamp(Precise(a).apply(function, b).wide(), -kBeyond, kBeyond);
   }
   // tanh(100) is 1 in any scalar here, but a directed rounding knows that it is less.
   const bool is_algebraic = function <= Function::kRsqrt || function == Function::kSqrt;

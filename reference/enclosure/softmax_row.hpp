@@ -27,6 +27,7 @@ class SoftmaxRow {
         of_division_(calculator_.relative_error(Function::kDiv)),
         of_logarithm_(std::max(calculator_.relative_error(Function::kLog),
                                calculator_.relative_error(Function::kLog2))),
+        beyond_(0x1p20L * arithmetic_.compute.largest),
         use_(use),
         of_merging_(logarithm_error(std::log(static_cast<double>(length)))),
         least_spread_(spread_after(0)),
@@ -82,6 +83,8 @@ class SoftmaxRow {
     H high = term.high / (term.high / spread + std::max<H>(low_ - term.low - slack, 0));
     low = std::max<H>((term.low > 0 ? low : 0) / shared_ - absolute_, 0);
     high = std::min<H>(term.high > 0 ? high : 0, 1) * shared_ + absolute_;
+    // Past overflow a larger end admits nothing more, and a double could not hold its centre.
+    high = std::min(high, beyond_);
     const H centre = (low + high) / 2;
     return {centre, std::max(std::abs(high - centre), std::abs(centre - low)), also_, shared_ > 2};
   }
@@ -184,8 +187,9 @@ class SoftmaxRow {
   }
 
   void add_up() {
-    H low = 0;
-    H high = 0;
+    // A double would lose small terms of a very long row.
+    Wide low = 0;
+    Wide high = 0;
     for (const Term& term : terms_) {
       low += term.low;
       high += term.high;
@@ -239,6 +243,7 @@ class SoftmaxRow {
   H of_exp_;
   H of_division_;
   H of_logarithm_;
+  H beyond_;
   RowUse use_;
   H of_merging_;
   H least_spread_;

@@ -136,7 +136,7 @@ std::string function_plot(const std::string& op, const std::map<DType, FunctionE
   return figure(op, "input, by binade", marks);
 }
 
-std::string key_of(DType dtype) {
+std::string legend_of(DType dtype) {
   return fmt::format("<span style='color:{}'>&#9679;</span> {} ", colour_of(dtype), name_of(dtype));
 }
 
@@ -181,7 +181,7 @@ std::string error_plots(const Report& report) {
       if (share == 0) continue;
       double& worst = by_op[check.op][dtype][length];
       worst = std::max(worst, share);
-      keys[dtype] = key_of(dtype);
+      keys[dtype] = legend_of(dtype);
     }
   }
   if (by_op.empty()) return "";
@@ -198,7 +198,7 @@ std::string function_plots(const Report& report) {
     plots += function_plot(op, by_dtype);
   if (plots.empty()) return "";
   std::string keys;
-  for (const DType dtype : real_dtypes()) keys += key_of(dtype);
+  for (const DType dtype : real_dtypes()) keys += legend_of(dtype);
   return "<p>" + keys + "</p><div class='plots'>" + plots + "</div>";
 }
 

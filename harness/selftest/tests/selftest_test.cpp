@@ -33,7 +33,9 @@ TEST(Selftest, LearnsTheCatalogueFromTheModule) {
   EXPECT_THAT(variant.ops, ElementsAre("reduce_sum"));
   EXPECT_THAT(variant.dtypes, ElementsAre(DType::kUInt8, DType::kBool));
   EXPECT_THAT(variant.description, HasSubstr("bytes"));
-  EXPECT_EQ(named("plain").ops.size() + named("plain_tensor_ops").ops.size(), all_ops().size());
+  // A new op need not have variants at once.
+  EXPECT_THAT(named("plain").ops.size() + named("plain_tensor_ops").ops.size(),
+              testing::AllOf(testing::Ge(110), testing::Le(all_ops().size())));
 }
 
 TEST(Selftest, TheReleasedSetsStillSelectTheirFaults) {
@@ -48,6 +50,20 @@ std::set<std::string> names_of(const std::vector<Variant>& variants) {
   return names;
 }
 
+std::set<std::string> parts_in(const std::vector<Variant>& variants) {
+  std::set<std::string> parts;
+  for (const Variant& variant : variants) {
+    for (const std::string& part : parts_of(variant.name)) parts.insert(part);
+  }
+  return parts;
+}
+
+TEST(Selftest, EvenAThinSampleTouchesEveryBreakageAndTrigger) {
+  const std::vector<Variant> all = list_variants();
+  EXPECT_THAT(parts_in(all), testing::IsSupersetOf({"last_term_lost", "view", "long_row"}));
+  EXPECT_EQ(parts_in(sample_of(all, 1000, 1)), parts_in(all));
+}
+
 TEST(Selftest, ASampleHasItsShareOfEachSetInEachOpAndEveryCorrectVariant) {
   const auto sizes_of = [](const std::vector<Variant>& variants) {
     std::map<std::tuple<bool, std::string, std::vector<std::string>>, int> sizes;
@@ -57,7 +73,13 @@ TEST(Selftest, ASampleHasItsShareOfEachSetInEachOpAndEveryCorrectVariant) {
   const std::vector<Variant> all = list_variants();
   auto expected = sizes_of(all);
   for (auto& [group, size] : expected) size = std::get<bool>(group) ? (size + 4) / 5 : size;
-  EXPECT_EQ(sizes_of(sample_of(all, 5, 1)), expected);
+  auto sizes = sizes_of(sample_of(all, 5, 1));
+  int beyond_shares = 0;
+  for (const auto& [group, share] : expected) {
+    EXPECT_GE(sizes[group], share);
+    beyond_shares += sizes[group] - share;
+  }
+  EXPECT_LE(beyond_shares, std::ssize(parts_in(all)));
   EXPECT_EQ(names_of(sample_of(all, 1, 1)), names_of(all));
 }
 

@@ -10,7 +10,7 @@
 namespace opconform::impl::variants {
 namespace {
 
-constexpr const char* kSums =
+constexpr const char* kSummingOps =
     "spline_basis_backward spline_weighting* spline_conv* reduce_*sum reduce_mean";
 constexpr const char* kArithmetic = "spline_* reduce_*sum reduce_mean";
 constexpr const char* kReducing = "reduce_*sum reduce_mean";
@@ -59,18 +59,18 @@ double compensated(Terms terms, const Rounder& round) {
 
 void add_orders(Set& set) {
   const std::vector<Type> single{kFloat32, kFloat16};
-  set.correct("reversed_sum", kSums, "sums from the last term to the first")
+  set.correct("reversed_sum", kSummingOps, "sums from the last term to the first")
       .in({kFloat64, kBFloat16})
       .with(summed_by([](Terms terms, const Rounder& round) {
         std::ranges::reverse(terms);
         return round.sum(terms);
       }));
-  set.correct("pairwise_sum", kSums, "halves a sum until 8 terms are left")
+  set.correct("pairwise_sum", kSummingOps, "halves a sum until 8 terms are left")
       .in({kFloat32})
       .with(summed_by(pairwise));
   set.correct("butterfly_sum", kReducing, "folds the upper half onto the lower")
       .with(summed_by(butterfly));
-  set.correct("vector_lanes_with_fma", kSums, "16 lanes of fused multiply-adds, then a tree")
+  set.correct("vector_lanes_with_fma", kSummingOps, "16 lanes of fused multiply-adds, then a tree")
       .in(single)
       .formats([](Formats& use) { use.product = Format::of(kFloat64); })
       .with(summed_by(in_lanes));
@@ -147,7 +147,7 @@ void add_narrow_arithmetic(Set& set) {
       .in({kFloat32})
       .declares(R"("operands": "bfloat16")")
       .formats([](Formats& use) { use.operand = Format::of(kBFloat16); });
-  set.correct("storage_accumulator", kSums, "keeps running sums in the storage type")
+  set.correct("storage_accumulator", kSummingOps, "keeps running sums in the storage type")
       .in(halves)
       .declares(R"("accumulate": "storage")")
       .formats([](Formats& use) { use.accumulate = use.store; });
@@ -197,14 +197,14 @@ void add_narrow_ranges(Set& set) {
           std::ranges::transform(tensor.reals, tensor.reals.begin(), Rounder(format));
         }
       });
-  set.correct("saturate", kSums, "a float16 accumulator that stops at 65504")
+  set.correct("saturate", kSummingOps, "a float16 accumulator that stops at 65504")
       .in({kFloat16})
       .declares(R"("accumulate": "storage", "overflow": "saturate")")
       .formats([](Formats& use) {
         use.store.overflow = Format::Overflow::kSaturate;
         use.accumulate = use.store;
       });
-  set.correct("overflow_to_nan", kSums, "a float16 result past 65504 is NaN")
+  set.correct("overflow_to_nan", kSummingOps, "a float16 result past 65504 is NaN")
       .in({kFloat16})
       .declares(R"("overflow": "nan")")
       .formats([](Formats& use) { use.store.overflow = Format::Overflow::kNan; });

@@ -55,6 +55,17 @@ TEST(GraphJudge, SmallIntegersHaveNoTolerance) {
   EXPECT_EQ(outcome_of(call, vector_of({next_above(kFloat32, 18), -5})), Outcome::kFail);
 }
 
+TEST(GraphJudge, ACastThatMayBeUndefinedMayBeRefused) {
+  const auto outcome_if_refused = [](double x) {
+    const Call call = graph_of(
+        {{"x", vector_of({x})}, {"c", vector_of({0})}},
+        {node_of("mul", {"x", "c"}), node_of("cast", {"0"}, {{"dtype", std::string("int32")}})});
+    return judge({{call}}, {{Reply::Status::kRefused}}, {}, Oracle::kAuto).outcome;
+  };
+  EXPECT_EQ(outcome_if_refused(HUGE_VAL), Outcome::kInconclusive);
+  EXPECT_EQ(outcome_if_refused(3), Outcome::kFail);
+}
+
 TEST(GraphJudge, ASumMayBeRegrouped) {
   const Call call = graph_of({{"x", vector_of({1})}, {"c", vector_of({0x1p30})}},
                              {node_of("add", {"x", "c"}), node_of("sub", {"0", "c"})});

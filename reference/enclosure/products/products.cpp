@@ -51,9 +51,9 @@ std::vector<S> centres_of(const ProductSum& sum, bool drops_non_finite) {
 
 // H is the scalar in which the bound is computed.
 template <class H>
-class Bound {
+class ProductBound {
  public:
-  Bound(const ProductSum& sum, const Arithmetic& arithmetic, int stores)
+  ProductBound(const ProductSum& sum, const Arithmetic& arithmetic, int stores)
       : sum_(sum),
         any_(arithmetic, sum.factors, stores),
         lone_(arithmetic, std::min(sum.factors, 2), 0),
@@ -256,10 +256,10 @@ Enclosure Evaluator::contract(const Shape& shape, std::vector<Product> products,
     count_terms(bound.most_terms, sum.terms);
     return sums;
   };
-  if (Bound<double> bound(sum, arithmetic(real), stores); bound.is_in_range()) {
+  if (ProductBound<double> bound(sum, arithmetic(real), stores); bound.is_in_range()) {
     return finish(bound);
   }
-  Bound<Wide> bound(sum, arithmetic(real), stores);
+  ProductBound<Wide> bound(sum, arithmetic(real), stores);
   return finish(bound);
 }
 

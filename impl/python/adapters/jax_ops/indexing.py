@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from array_conventions import Ops, at, corner, places, scalar_as_row, sum_type
 from jax import Array, lax
+from numpy_ops.indexing import array_ops
 
 
 def scatter_add(x: Array, dim: int, index: Array, source: Array) -> Array:
@@ -38,18 +39,10 @@ def topk(x: Array, k: int, dim: int, largest: bool) -> tuple[Array, ...]:
 
 
 OPS: Ops = {
-    "gather": scalar_as_row(lambda x, dim, index: x[places(index, dim)]),
-    "index_select": scalar_as_row(lambda x, dim, index: jnp.take(x, index, dim)),
+    **array_ops(jnp),
     "scatter_add": scalar_as_row(scatter_add),
     "index_add": scalar_as_row(index_add),
-    "concat": lambda a, b, c, dim: jnp.concatenate([a, b] if c is None else [a, b, c], dim),
-    "slice": lambda x, dim, start, stop, step: x[at(dim, x.ndim, slice(start, stop, step))],
-    "flip": scalar_as_row(lambda x, dims: jnp.flip(x, dims)),
-    "permute": lambda x, dims: jnp.transpose(x, dims),
-    "reshape": lambda x, shape: jnp.reshape(x, shape),
     "pad": pad,
-    "argmax": scalar_as_row(lambda x, dim, keepdim: jnp.argmax(x, dim, keepdims=keepdim)),
-    "argmin": scalar_as_row(lambda x, dim, keepdim: jnp.argmin(x, dim, keepdims=keepdim)),
     "sort": scalar_as_row(sort),
     "topk": topk,
     "cumsum": scalar_as_row(lambda x, dim: jnp.cumsum(x, dim, sum_type(x, None))),

@@ -43,20 +43,27 @@ def topk(x: Array, k: int, dim: int, largest: bool) -> tuple[Array, ...]:
     return tuple(each[at(dim, x.ndim, slice(k))] for each in sort(x, dim, largest, stable=False))
 
 
+def array_ops(library: Any) -> Ops:
+    """The ops that NumPy and jax.numpy spell alike."""
+    return {
+        "gather": scalar_as_row(lambda x, dim, index: x[places(index, dim)]),
+        "index_select": scalar_as_row(lambda x, dim, index: library.take(x, index, dim)),
+        "concat": lambda a, b, c, dim: library.concatenate([a, b] if c is None else [a, b, c], dim),
+        "slice": lambda x, dim, start, stop, step: x[at(dim, x.ndim, slice(start, stop, step))],
+        "flip": scalar_as_row(lambda x, dims: library.flip(x, dims)),
+        "permute": lambda x, dims: library.transpose(x, dims),
+        "reshape": lambda x, shape: library.reshape(x, shape),
+        "argmax": scalar_as_row(lambda x, dim, keepdim: library.argmax(x, dim, keepdims=keepdim)),
+        "argmin": scalar_as_row(lambda x, dim, keepdim: library.argmin(x, dim, keepdims=keepdim)),
+    }
+
+
 OPS: Ops = {
-    "gather": scalar_as_row(lambda x, dim, index: x[places(index, dim)]),
-    "index_select": scalar_as_row(lambda x, dim, index: np.take(x, index, dim)),
+    **array_ops(np),
     "scatter_add": scalar_as_row(scatter_add),
     "index_add": scalar_as_row(index_add),
     "nonzero": lambda x: np.argwhere(x),
-    "concat": lambda a, b, c, dim: np.concatenate([a, b] if c is None else [a, b, c], dim),
-    "slice": lambda x, dim, start, stop, step: x[at(dim, x.ndim, slice(start, stop, step))],
-    "flip": scalar_as_row(lambda x, dims: np.flip(x, dims)),
-    "permute": lambda x, dims: np.transpose(x, dims),
-    "reshape": lambda x, shape: np.reshape(x, shape),
     "pad": pad,
-    "argmax": scalar_as_row(lambda x, dim, keepdim: np.argmax(x, dim, keepdims=keepdim)),
-    "argmin": scalar_as_row(lambda x, dim, keepdim: np.argmin(x, dim, keepdims=keepdim)),
     "sort": scalar_as_row(sort),
     "topk": topk,
     "cumsum": scalar_as_row(lambda x, dim: np.cumsum(x, dim, sum_type(x, None))),

@@ -6,7 +6,7 @@
 namespace opconform::impl::variants::rewriting {
 namespace {
 
-Value image() { return ramp({1, 2, 2}); }
+Value small_image() { return ramp({1, 2, 2}); }
 Value filters() { return constant({2, 2, 1}, {1, 2, 3, -1}); }
 Value matrix() { return constant({2, 2}, {1, 2, 3, -1}); }
 Value channels(double first, double second) { return constant({2}, {first, second}); }
@@ -72,7 +72,7 @@ void add_padding_faults(Set& set) {
                       {{"padding", none}});
       },
       []() -> Outputs {
-        return {conv(image() + scalar(1), constant({1, 2, 2}, {1}), {}, 1)};
+        return {conv(small_image() + scalar(1), constant({1, 2, 2}, {1}), {}, 1)};
       });
 }
 
@@ -86,8 +86,8 @@ void add_folding_faults(Set& set) {
         return folded(n["x"].with({{"bias", {}}}), {map.scale, map.shift + wide(n["x"]["bias"])});
       },
       []() -> Outputs {
-        return {
-            batch_norm(conv(image(), filters(), channels(2, 4)), channels(0, 1), channels(4, 4))};
+        return {batch_norm(conv(small_image(), filters(), channels(2, 4)), channels(0, 1),
+                           channels(4, 4))};
       });
   faulty_rewrite(
       set, "groups_ignored_by_folded_norm",
@@ -100,8 +100,8 @@ void add_folding_faults(Set& set) {
                       {constant(map.scale.shape(), first->array.reals, kFloat64), map.shift});
       },
       []() -> Outputs {
-        return {batch_norm(conv_transpose(image(), constant({2, 1, 1}, {1}), 2), channels(0, 0),
-                           channels(1, 4))};
+        return {batch_norm(conv_transpose(small_image(), constant({2, 1, 1}, {1}), 2),
+                           channels(0, 0), channels(1, 4))};
       });
   faulty_rewrite(
       set, "default_eps_in_folded_norm",
@@ -111,7 +111,7 @@ void add_folding_faults(Set& set) {
         return folded(n["x"], affine_of(n.with({}, {{"eps", 1e-5}})));
       },
       []() -> Outputs {
-        return {batch_norm(conv(image(), filters()), channels(0, 0), channels(3, 3), 1)};
+        return {batch_norm(conv(small_image(), filters()), channels(0, 0), channels(3, 3), 1)};
       });
   faulty_rewrite(
       set, "row_vector_taken_for_bias",
@@ -123,7 +123,7 @@ void add_folding_faults(Set& set) {
           return {};
         return same_form(sum.first, n) ? folded(sum.first, {.shift = wide(sum.second)}) : Value();
       },
-      []() -> Outputs { return {conv(image(), filters()) + channels(1, 5)}; });
+      []() -> Outputs { return {conv(small_image(), filters()) + channels(1, 5)}; });
   faulty_rewrite(
       set, "second_bias_replaces_first",
       "makes an added constant the bias of a layer that has one already",
@@ -212,7 +212,7 @@ void add_fusion_faults(Set& set) {
         return same_form(sum.first, sum.second) ? unary("relu", sum.first["x"] + sum.second)
                                                 : Value();
       },
-      []() -> Outputs { return {unary("relu", conv(image(), filters())) + image()}; });
+      []() -> Outputs { return {unary("relu", conv(small_image(), filters())) + small_image()}; });
   faulty_rewrite(
       set, "batch_permutation_lost_in_matmul",
       "takes any permutation that moves an operand's last axis for a transpose of its matrices",
