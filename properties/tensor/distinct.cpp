@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "reference/enclosure/positions.hpp"
+#include "reference/signature.hpp"
 
 namespace opconform::tensor {
 
@@ -65,28 +66,41 @@ Positions distinct_positions(const std::vector<const Tensor*>& tensors) {
   return kept;
 }
 
+// A parameter with an entry for each channel lies along the named axis.
+Shape broadcasting_shape(const Signature& signature, const Call& call, const Input& input) {
+  const Tensor& tensor = call.tensor(input.name);
+  if (input.role != Input::Role::kNamedShape || tensor.rank() == 0) return tensor.shape();
+  Shape shape;
+  for (const bool is_named : folded_axes(signature, call, signature.inputs[0]))
+    shape.push_back(is_named ? tensor.size() : 1);
+  return shape;
+}
+
 }  // namespace
 
 decltype(Op::judge) judge_by_distinct_elements(const Op& op) {
-  return [judge = op.judge](const Call& call, const std::vector<Tensor>& outputs,
-                            const Contract& contract, Tier tier) {
-    Shape shape;
-    for (const Argument& argument : call.args) {
-      if (const auto* tensor = std::get_if<Tensor>(&argument.value))
-        shape = broadcast_shape(shape, tensor->shape());
+  return [judge = op.judge, signature = op.signature](const Call& call,
+                                                      const std::vector<Tensor>& outputs,
+                                                      const Contract& contract, Tier tier) {
+    std::vector<const Tensor*> given;
+    std::vector<Shape> shapes;
+    for (const Input& input : signature->inputs) {
+      if (!input.is_tensor() || !call.has(input.name)) continue;
+      given.push_back(&call.tensor(input.name));
+      shapes.push_back(broadcasting_shape(*signature, call, input));
     }
-    if (outputs.size() != 1 || outputs[0].shape() != shape || outputs[0].size() < kShortest)
+    Shape shape;
+    for (const Shape& own : shapes) shape = broadcast_shape(shape, own);
+    if (outputs.size() != 1 || outputs[0].shape() != shape || outputs[0].size() < kShortest ||
+        given.size() >= Combination().size())
       return judge(call, outputs, contract, tier);
     std::deque<Tensor> stretched;
     std::vector<const Tensor*> whole{outputs.data()};
-    for (const Argument& argument : call.args) {
-      if (const auto* tensor = std::get_if<Tensor>(&argument.value)) {
-        whole.push_back(tensor->shape() == shape
-                            ? tensor
-                            : &stretched.emplace_back(broadcast_to(*tensor, shape)));
-      }
+    for (size_t i = 0; i < given.size(); ++i) {
+      whole.push_back(given[i]->shape() == shape ? given[i]
+                                                 : &stretched.emplace_back(broadcast_to(
+                                                       given[i]->reshaped(shapes[i]), shape)));
     }
-    if (whole.size() > Combination().size()) return judge(call, outputs, contract, tier);
     const Positions kept = distinct_positions(whole);
     std::vector<Tensor> tensors;
     for (const Tensor* tensor : whole)
@@ -96,6 +110,9 @@ decltype(Op::judge) judge_by_distinct_elements(const Op& op) {
       shorter.args.push_back(
           {name, std::holds_alternative<Tensor>(value) ? Value(*++next) : value});
     }
+    // Each element is now a channel of its own.
+    if (const Input* axis = signature->in_role(Input::Role::kAxis))
+      shorter.at(axis->name) = int64_t{0};
     Verdict verdict = judge(shorter, {tensors[0]}, contract, tier);
     if (verdict.failed()) return judge(call, outputs, contract, tier);
     verdict.terms = outputs[0].size();

@@ -21,9 +21,7 @@ Family tensor_family() {
     Op op = builder::op_from(signature);
     if (signature.has_free_ties) op.judge = tensor::judge_with_free_ties(op);
     if (signature.function) op.judge = tensor::judge_with_errors(op);
-    // A parameter along one axis does not broadcast as the operands do.
-    if (signature.is_elementwise && signature.in_role(Input::Role::kNamedShape) == nullptr)
-      op.judge = tensor::judge_by_distinct_elements(op);
+    if (signature.is_elementwise) op.judge = tensor::judge_by_distinct_elements(op);
     op.checks = tensor::sweep_checks(signature);
     std::ranges::move(builder::crossed_checks(signature), std::back_inserter(op.checks));
     if (signature.fixes_zeros) op.checks.push_back(tensor::signed_zeros_check(signature));

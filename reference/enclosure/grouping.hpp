@@ -48,11 +48,14 @@ std::vector<State> fold(const Enclosure& x, const Grouping& grouping, const Stat
     const int64_t count = std::min(kBlock, size - first);
     const std::vector<Number> terms = x.centres<Number>(first, count);
     const int64_t length = grouping.length();
-    if (grouping.is_innermost() && first / length == (first + count - 1) / length) {
-      // A local state stays in registers.
-      State state = states[first / length];
-      for (const Number& term : terms) add(state, term);
-      states[first / length] = state;
+    if (grouping.is_innermost()) {
+      for (int64_t i = 0, output = first / length; i < count; ++output) {
+        // A local state stays in registers.
+        State state = states[output];
+        for (const int64_t end = std::min(count, (output + 1) * length - first); i < end; ++i)
+          add(state, terms[i]);
+        states[output] = state;
+      }
       continue;
     }
     const std::vector<int32_t> outputs = grouping.outputs_of(first, count);

@@ -4,13 +4,6 @@
 #include <cctype>
 #include <cstring>
 
-#ifdef __x86_64__
-// Nothing is fused or reordered, so both give the same bits.
-#define OPCONFORM_WITH_AVX2 __attribute__((target_clones("avx2", "default")))
-#else
-#define OPCONFORM_WITH_AVX2
-#endif
-
 namespace opconform {
 namespace {
 
@@ -107,7 +100,10 @@ std::optional<MatrixForm> MatrixForm::of(const Product& product, const TermWalk&
   };
   const std::array counts{element_count(extents_of(lines[0])), element_count(extents_of(lines[1]))};
   const size_t of_columns = counts[0] > counts[1] ? 0 : 1;
-  if (counts[of_columns] < kTileColumns / 2 ||
+  // Windows that meet one row each would be copied for a single use.
+  const bool is_copied_in_vain =
+      counts[1 - of_columns] == 1 && behind[of_columns].size() > subscripts[of_columns].size() + 1;
+  if (is_copied_in_vain || counts[of_columns] < kTileColumns / 2 ||
       walk.terms() < kFewestInMatrix * element_count(extents_of(batch))) {
     return std::nullopt;
   }

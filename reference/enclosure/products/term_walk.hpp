@@ -5,6 +5,14 @@
 
 #include "reference/enclosure/evaluator.hpp"
 
+#if defined(__x86_64__) && !defined(__clang__)
+// Compiles a function, and all that it calls, for AVX2 too. Nothing is fused or reordered, so both
+// forms give the same bits.
+#define OPCONFORM_WITH_AVX2 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
+#else
+#define OPCONFORM_WITH_AVX2
+#endif
+
 namespace opconform {
 
 inline bool has_letter(std::string_view letters, char letter) {
@@ -53,6 +61,22 @@ class TermWalk {
   template <class T>
   void visit_terms(const std::vector<std::vector<T>>& factors, const T& one,
                    std::vector<T>& sums) const {
+    if constexpr (requires { one.centre; } && sizeof(T) <= 64) {
+      visit_in_vectors(factors, one, sums);
+    } else {
+      visit_each(factors, one, sums);
+    }
+  }
+
+  template <class T>
+  OPCONFORM_WITH_AVX2 void visit_in_vectors(const std::vector<std::vector<T>>& factors,
+                                            const T& one, std::vector<T>& sums) const {
+    visit_each(factors, one, sums);
+  }
+
+  template <class T>
+  void visit_each(const std::vector<std::vector<T>>& factors, const T& one,
+                  std::vector<T>& sums) const {
     constexpr bool kIsFinite = requires { one.is_nothing(); };
     Cursor at(*this);
     const size_t last = factors.size();
