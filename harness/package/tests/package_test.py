@@ -159,13 +159,14 @@ class FetchContent(Workplace):
         )
         self.sh("cmake", "-B", "fetched", f"-DOPCONFORM_URL={url}")
 
-        # Built where `./dev` would build it, with the headers seen where `./dev` sees them, each
-        # file is a hit in ccache.
+        # Built where `./dev` would build it, with the headers and the units seen where `./dev` sees
+        # them, each file is a hit in ccache.
         source = self.here / "fetched/_deps/opconform-src"
         build = source / "build"
-        (build / "headers").mkdir(parents=True)
         (build / "_deps/opconform-build").mkdir(parents=True)
-        (build / "_deps/opconform-build/headers").symlink_to(build / "headers")
+        for folder in ["headers", "reference", "properties", "golden", "impl", "harness"]:
+            (build / folder).mkdir()
+            (build / "_deps/opconform-build" / folder).symlink_to(build / folder)
         self.environment["CCACHE_BASEDIR"] = str(source)
         found = [f"-DFETCHCONTENT_SOURCE_DIR_OPCONFORM={source}", f"-DOPCONFORM_URL={url}"]
         self.sh("cmake", "-B", build, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *found)
