@@ -229,8 +229,13 @@ class Planner {
 // Whether any call of the op is invalid, its types aside.
 bool has_rules(const Signature& signature) {
   return std::ranges::any_of(signature.inputs, [&](const Input& input) {
-    const bool is_second_tensor = input.is_tensor() && &input != signature.inputs.data();
-    return is_second_tensor || input.range ||
+    const auto binds = [&](const Input& other) {
+      return &other != &input &&
+             input.axes.find_first_of(other.axes + "*~?0123456789") != std::string::npos;
+    };
+    const bool is_bound_tensor = input.is_tensor() && &input != signature.inputs.data() &&
+                                 std::ranges::any_of(signature.inputs, binds);
+    return is_bound_tensor || input.range ||
            (input.role != Input::Role::kPlain && input.role != Input::Role::kType) ||
            (input.kind == Parameter::Kind::kString && !input.samples.empty());
   });
