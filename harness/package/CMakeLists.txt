@@ -7,7 +7,9 @@ set_target_properties(opconform_gtest PROPERTIES
   EXPORT_NAME gtest ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCONFORM_MODULE_DIR})
 target_include_directories(opconform_gtest PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/gtest/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(opconform_gtest PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Linking it would ask it of each project that finds the build tree as a package.
+target_include_directories(opconform_gtest SYSTEM PRIVATE
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_features(opconform_gtest INTERFACE cxx_std_14)
 target_compile_definitions(opconform_gtest INTERFACE
   "OPCONFORM_PROGRAM=\"$<TARGET_FILE:opconform::opconform>\"")

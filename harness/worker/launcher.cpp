@@ -24,7 +24,7 @@ std::string bytes_of(const WireHeader& header) {
 }
 
 // Exceptions carry no zero byte.
-std::string shell_word(const std::string& printed) {
+std::string quoted_output(const std::string& printed) {
   std::string text = printed.substr(0, std::min(printed.find('\0'), kQuotedBytes));
   return text.erase(text.find_last_not_of(" \r\n") + 1);
 }
@@ -60,7 +60,7 @@ void await_start(Process& launcher, const std::string& name, double seconds) {
   } catch (const ProcessLost& lost) {
     give_up(launcher, kLauncherFailed,
             fmt::format("{} {} before the worker started{}{}", name, lost.what(),
-                        received.empty() ? "" : "\n", shell_word(received)));
+                        received.empty() ? "" : "\n", quoted_output(received)));
   } catch (const DeadlinePassed&) {
     if (received.empty()) {
       give_up(launcher, kLauncherFailed,
@@ -73,7 +73,7 @@ void await_start(Process& launcher, const std::string& name, double seconds) {
   give_up(launcher, kLauncherBanner,
           fmt::format("{} printed to the standard output, which the worker needs for itself; "
                       "silence this, or send it to the standard error:\n{}",
-                      name, shell_word(received)));
+                      name, quoted_output(received)));
 }
 
 std::string ending_told_by(const WireHeader& header) {
